@@ -1,0 +1,35 @@
+"""Generalised advantage estimation (Schulman et al., 2016)."""
+
+import numpy as np
+from torch import Tensor
+
+from trpo_lab.rollouts import Rollout
+
+
+def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.ndarray:
+    """A_t = delta_t + gamma lam A_{t+1}, where delta_t = r_t + gamma V(s_{t+1}) - V(s_t).
+
+    `values` is (T + 1, E) and the result (T, E). A terminal state is worth 0. A time limit is
+    not terminal: it stops the sum, but the last observation keeps its value.
+    """
+    deltas = rollout.rewards + gamma * values[1:] * ~rollout.terminated - values[:-1]
+    carry = gamma * lam * ~(rollout.terminated | rollout.truncated)
+    advs = np.zeros_like(deltas)
+    later = np.zeros(deltas.shape[1])
+    for t in reversed(range(len(deltas))):
+        advs[t] = later = deltas[t] + carry[t] * later
+    return advs
+
+
+def standardise(advs: Tensor) -> Tensor:
+    """Mean 0 and std 1. Equal advantages favour no action, and become exact zeros."""
+    centred = advs - advs.mean()
+    std = centred.square().mean().sqrt()
+    # Dividing by a std that is only rounding error would turn that error into a full step.
+    return centred / std if std > 1e-6 * advs.abs().max() else centred * 0
+
+
+def explained_variance(values: Tensor, returns: Tensor) -> float:
+    """1 - Var(returns - values) / Var(returns); nan for constant returns."""
+    variance = returns.var(correction=0).item()
+    return 1 - (returns - values).var(correction=0).item() / variance if variance else float("nan")

@@ -1,0 +1,74 @@
+"""Writing files so that an interruption loses nothing, and reading versioned ones."""
+
+import csv
+import io
+import json
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from trpo_lab.errors import LabError
+
+
+def write_atomic(path: Path, content: str | bytes) -> None:
+    """Afterwards `path` holds all of the old content or all of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        partial.write_bytes(
+            content.encode("utf-8", "replace") if isinstance(content, str) else content
+        )
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    write_atomic(path, json.dumps(data, indent=1) + "\n")
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    """Read one of our JSON files, whose format must be `version` or older."""
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise LabError(f"Cannot read {path}: {error}") from error
+    check_version(data, version, path)
+    return data
+
+
+def check_version(data: object, version: int, path: Path) -> None:
+    found = data.get("version") if isinstance(data, dict) else None
+    if not isinstance(found, int):
+        raise LabError(f"{path} has no format version; expected version = {version}.")
+    if found > version:
+        raise LabError(f"{path} has format version {found}, from a newer trpo-lab. Please upgrade.")
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    """A CSV table in which no text can be taken for a formula by a spreadsheet."""
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerow(columns)
+    writer.writerows([_as_text(row.get(column, "")) for column in columns] for row in rows)
+    return out.getvalue()
+
+
+def _as_text(cell: Any) -> Any:
+    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return "'" + cell if risky else cell
+
+
+def unused(path: Path) -> Path:
+    """`path`, or the first of path-2, path-3, ... that does not exist."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_name(f"{path.name}-{number}")
+    return candidate
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise LabError(f"{folder} exists and is not empty. Choose a new folder.")
