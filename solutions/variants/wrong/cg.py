@@ -306,7 +306,7 @@ def changed_input(f_Ax, b, cg_iters=10, residual_tol=1e-10):
     return x
 
 
-def other__relative_tolerance(f_Ax, b, cg_iters=10, residual_tol=1e-10):
+def relative_tolerance(f_Ax, b, cg_iters=10, residual_tol=1e-10):
     x, r, p = _start(b)
     threshold = residual_tol * _sq(b)
     for _ in range(cg_iters):
@@ -320,7 +320,7 @@ def other__relative_tolerance(f_Ax, b, cg_iters=10, residual_tol=1e-10):
     return x
 
 
-def other__direction_aliases_residual(f_Ax, b, cg_iters=10, residual_tol=1e-10):
+def direction_aliases_residual(f_Ax, b, cg_iters=10, residual_tol=1e-10):
     x = torch.zeros_like(b)
     p = r = b.clone()
     for _ in range(cg_iters):
@@ -335,7 +335,7 @@ def other__direction_aliases_residual(f_Ax, b, cg_iters=10, residual_tol=1e-10):
     return x
 
 
-def other__beta_from_unsquared_norms(f_Ax, b, cg_iters=10, residual_tol=1e-10):
+def beta_unsquared(f_Ax, b, cg_iters=10, residual_tol=1e-10):
     x, r, p = _start(b)
     for _ in range(cg_iters):
         if _sq(r) <= residual_tol:

@@ -139,7 +139,7 @@ def cross_entropy(old_dists, new_dists):
     return -expected_logq.sum() / expected_logq.size(0)
 
 
-def other__largest_state(old_dists, new_dists):
+def largest_state(old_dists, new_dists):
     return torch.max(kl_divergence(old_dists, new_dists))
 
 
@@ -152,7 +152,7 @@ def other__bernoulli_zero_outcome_left_out(old_dists, new_dists):
     return terms.reshape(len(terms), -1).sum(1).mean()
 
 
-def other__variances_assumed_equal(old_dists, new_dists):
+def means_only(old_dists, new_dists):
     if isinstance(_base(old_dists), Normal):
         z = (new_dists.mean - old_dists.mean) / old_dists.stddev
         return 0.5 * z.square().sum(-1).mean()

@@ -115,7 +115,7 @@ def changed_input(old_dists, new_dists, all_acts, all_advs):
     return (w * all_advs).mean()
 
 
-def other__weights_normalised(old_dists, new_dists, all_acts, all_advs):
+def weights_normalised(old_dists, new_dists, all_acts, all_advs):
     w = torch.softmax(new_dists.log_prob(all_acts) - old_dists.log_prob(all_acts), dim=0)
     return -(w * all_advs).sum()
 

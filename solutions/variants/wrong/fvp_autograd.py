@@ -113,12 +113,12 @@ def changed_input__2(f_kl, theta, v, damping=1e-8):
     return result + v
 
 
-def other__diagonal_only(f_kl, theta, v, damping=1e-8):
+def diagonal_only(f_kl, theta, v, damping=1e-8):
     H = torch.autograd.functional.hessian(f_kl, theta)
     return (H.diag() + damping) * v
 
 
-def other__damping_on_every_entry(f_kl, theta, v, damping=1e-8):
+def damping_not_diagonal(f_kl, theta, v, damping=1e-8):
     F = torch.autograd.functional.hessian(f_kl, theta) + damping
     return F.mv(v)
 

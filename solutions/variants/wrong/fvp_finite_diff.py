@@ -118,7 +118,7 @@ def changed_input__2(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
     return (g - grad0) / eps + damping * v
 
 
-def other__damping_subtracted(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
+def damping_subtracted(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
     behind = _grad(f_kl, theta - eps * v)
     return -((behind - grad0) / eps + damping * v)
 
@@ -128,7 +128,7 @@ def other__every_parameter_nudged_alike(f_kl, theta, grad0, v, eps=1e-5, damping
     return (curvature + damping) * v
 
 
-def other__damping_added_as_a_number(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
+def damping_not_diagonal(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
     x = (theta + eps * v).requires_grad_(True)
     f_kl(x).backward()
     return (x.grad - grad0) / eps + damping

@@ -564,7 +564,7 @@ def other__shrinkage_compounds(
     return x0
 
 
-def other__atol_applied_to_each_trial(
+def atol_on_each_trial(
     f,
     x0,
     dx,
@@ -585,7 +585,7 @@ def other__atol_applied_to_each_trial(
     return x0
 
 
-def other__gives_up_outside_trust_region(
+def gives_up_outside(
     f,
     x0,
     dx,

@@ -1,0 +1,123 @@
+"""The mean KL divergence."""
+
+from collections.abc import Iterator
+
+from trpo_lab.checks.suite import Case
+
+from .tools import POLICY_PAIRS, Rng, Slip, policy_pair
+
+LESSON = "part 3"
+
+
+def cases(rng: Rng) -> Iterator[Case]:
+    for title, part, family, shape, gap, dtype in POLICY_PAIRS:
+        # The tolerance allows for a 1e-8 inside a logarithm, beside a probability of 1e-4.
+        yield Case(title, part, policy_pair(rng, family, shape, min(gap, 2.5)), 1e-4, dtype)
+
+
+KL = "torch.distributions.kl_divergence(old_dists, new_dists)"
+BACKWARDS = "torch.distributions.kl_divergence(new_dists, old_dists)"
+SIDES = "p, q = (getattr(d, 'base_dist', d) for d in (old_dists, new_dists))"
+
+
+def _by_hand(gaussian: str = "", categorical: str = "", reduce: str = "sum") -> dict[str, str]:
+    """An edit that puts a formula for each entry in place of torch's, for one family or two."""
+    lines = [SIDES, "each = torch.distributions.kl_divergence(p, q)"]
+    if gaussian:
+        lines.append("if hasattr(p, 'loc'): s, t, d = p.scale, q.scale, p.loc - q.loc")
+        lines.append(f"if hasattr(p, 'loc'): each = {gaussian}")
+    if categorical:
+        lines.append(f"if isinstance(p, torch.distributions.Categorical): each = {categorical}")
+    lines.append(f"return each.reshape(len(each), -1).{reduce}(1).mean()")
+    return {f"return {KL}.mean()": "\n    ".join(lines)}
+
+
+TERMS = "p.probs * (p.logits - q.logits)"
+
+SLIPS = [
+    Slip(
+        "reversed_direction",
+        "This is KL(new || old). It has the same curvature at the old policy, so it still makes a "
+        "working TRPO, and well-known libraries use it. This lab follows the paper: which policy "
+        "does the paper's expectation run over?",
+        {KL: BACKWARDS},
+    ),
+    Slip(
+        "summed",
+        "Your KL grows with the number of states, so a bigger batch would shrink the trust region.",
+        {".mean()": ".sum()"},
+    ),
+    Slip(
+        "not_reduced",
+        "You return one KL for each state. The constraint is on one number for the whole batch.",
+        {".mean()": ""},
+    ),
+    Slip(
+        "averaged_over_actions",
+        "You average over actions or action dimensions as well as over states, as `F.kl_div` does "
+        "by default. Within one state, the terms of a KL add up.",
+        _by_hand(reduce="mean"),
+        _by_hand(categorical=TERMS, reduce="mean"),
+        _by_hand(categorical=f"({TERMS}).mean(-1)"),
+    ),
+    Slip(
+        "weighted_by_log_probs",
+        "The terms are weighted by log-probabilities. An expectation weights by probabilities.",
+        _by_hand(categorical="p.logits * (p.logits - q.logits)"),
+    ),
+    Slip(
+        "sampled",
+        "You estimate the KL from sampled actions. Both distributions are known in full, so it can "
+        "be exact; and the Fisher matrix is built from its second derivative.",
+        sign="sampled",
+    ),
+    Slip(
+        "gaussian_slip",
+        "There is a slip in your formula for Gaussians: a standard deviation where a variance "
+        "belongs, a sign, or a bracket. Does it give 0 for equal policies, and more for any other?",
+        *(
+            _by_hand(gaussian=formula)
+            for formula in (
+                "(t / s).log() + (s + d**2) / (2 * t) - 0.5",
+                "0.5 * ((t / s).log() + (s + d**2) / t - 1)",
+                "(t / s).log() + (s**2 + d**2) / (2 * t) - 0.5",
+                "(s / t).log() + (s**2 + d**2) / (2 * t**2) - 0.5",
+                "(t / s).log() + (s**2 - d**2) / (2 * t**2) - 0.5",
+                "(t / s).log() + (s**2 + d**2) / (2 * t**2) + 0.5",
+                "(t / s).log() + (s**2 + d**2) / (2 * t**2)",
+                "(t / s).log() + (s**2 + d**2) / t**2 - 0.5",
+                "(t / s).log() + (s**2 + d**2) / 2 * t**2 - 0.5",
+                "(t / s).log() + s**2 + d**2 / (2 * t**2) - 0.5",
+                "(t / s).log() + (s**2 + d**2) / (2 * s**2) - 0.5",
+            )
+        ),
+    ),
+    Slip(
+        "graph_cut",
+        "The number is right, but autograd cannot follow it back to the new policy, so the Fisher "
+        "matrix would be zero. Only the old policy is a constant.",
+        {".mean()": ".mean().detach()"},
+    ),
+    Slip(
+        "symmetric",
+        "You combine both directions of the KL. The constraint uses one.",
+        {KL: f"({KL} + {BACKWARDS})"},
+        {KL: f"0.5 * ({KL} + {BACKWARDS})"},
+    ),
+    Slip(
+        "cross_entropy",
+        "This is the cross-entropy. Unlike a KL, it is not 0 when the two policies are equal.",
+        {KL: f"({KL} + old_dists.entropy())"},
+    ),
+    Slip(
+        "means_only",
+        "For Gaussians you compare the means alone. The standard deviation is trained too.",
+        *(_by_hand(gaussian=f"(d / {std}) ** 2 / 2") for std in "st"),
+    ),
+    Slip(
+        "largest_state",
+        "You return the largest KL of any state. That is the paper's theory; its algorithm, and "
+        "this lab, use an easier summary.",
+        {".mean()": ".max()"},
+    ),
+]

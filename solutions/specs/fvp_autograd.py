@@ -1,0 +1,68 @@
+"""The exact Fisher-vector product."""
+
+from collections.abc import Iterator
+
+from trpo_lab.checks.suite import Case
+
+from .tools import DAMPING_SLIPS, Rng, Slip, product_cases, quadratic
+
+LESSON = "part 4"
+SIGNS = {"moved": "f_kl was evaluated away from theta, so this is an approximation."}
+
+
+def cases(rng: Rng) -> Iterator[Case]:
+    yield from product_cases(rng, 1e-6, SIGNS)
+    yield Case("float32", "conventions", quadratic(rng, 3, damping=0.25), 1e-4, "float32")
+
+
+SLIPS = [
+    *DAMPING_SLIPS,
+    Slip(
+        "no_graph",
+        "The first gradient comes back as plain numbers, with no record of how it was computed, "
+        "so it cannot be differentiated again. See the options of `torch.autograd.grad`.",
+        {", create_graph=True": ""},
+    ),
+    Slip(
+        "not_tracked",
+        "Autograd is not following the parameters that you give to f_kl. theta does not require "
+        "grad and must stay so; you need a tensor of your own that does.",
+        {".requires_grad_()": ""},
+    ),
+    Slip(
+        "first_gradient",
+        "You return the gradient of f_kl. At the old policy that is zero; the curvature is one "
+        "derivative further on.",
+        {"return hessian_v": "return grad_kl"},
+        {"return hessian_v + damping * v": "return grad_kl"},
+        {"return hessian_v": "return grad_kl * v"},
+    ),
+    Slip(
+        "outer_product",
+        "You multiply v by the outer product of f_kl's gradient. The Fisher matrix is a mean of "
+        "outer products of per-sample scores, which is different; here it is asked for as a Hessian.",
+        {"return hessian_v": "return grad_kl * (grad_kl @ v)"},
+    ),
+    Slip(
+        "mean_for_sum",
+        "H v is too small by a factor of the number of parameters. Is your inner product one?",
+        {"grad_kl @ v": "(grad_kl * v).mean()"},
+    ),
+    Slip(
+        "stale_grad",
+        "Your result is the product plus the first gradient. `backward()` adds to `.grad`, and "
+        "does not replace it.",
+        {"return hessian_v": "return grad_kl + hessian_v"},
+    ),
+    Slip(
+        "diagonal_only",
+        "Only the diagonal of H is in your result, as if no parameter affected another's gradient.",
+        {"return hessian_v": "return torch.autograd.functional.hessian(f_kl, theta).diag() * v"},
+    ),
+    Slip(
+        "approximate",
+        "You evaluate f_kl away from theta, as a finite difference does. That was the exercise "
+        "before; this one is exact, and needs f_kl at theta alone.",
+        sign="moved",
+    ),
+]

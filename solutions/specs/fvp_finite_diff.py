@@ -1,0 +1,91 @@
+"""The Fisher-vector product by finite differences."""
+
+from collections.abc import Iterator
+
+from trpo_lab.checks.suite import Case
+
+from .tools import DAMPING_SLIPS, Rng, Slip, product_cases, quadratic, uniform
+
+LESSON = "part 4"
+TOLERANCE = 1e-3  # forward, backward and central differences are all well inside this
+SIGNS = {
+    "moved": "f_kl was never evaluated away from theta, so this is no finite difference.",
+    "eps_matters": "The result does not depend on eps.",
+}
+
+
+def cases(rng: Rng) -> Iterator[Case]:
+    for case in product_cases(rng, TOLERANCE, {"moved": SIGNS["moved"]}):
+        yield case
+        if case.signs:
+            signs = {"eps_matters": SIGNS["eps_matters"]}
+            other_eps = Case("two values of eps", "eps", case.inputs, TOLERANCE, signs=signs)
+    # Every scheme is exact on a quadratic, however large eps is.
+    inputs = quadratic(rng, 3, eps=float(uniform(rng, 0.1, 0.4)))
+    yield Case("a quadratic, with a large eps", "eps", inputs, TOLERANCE)
+    yield other_eps
+    inputs = quadratic(rng, 3, eps=0.05, damping=0.25)
+    yield Case("float32", "conventions", inputs, TOLERANCE, "float32")
+
+
+DIFFERENCE = "(grad_nearby - grad0) / eps"
+EXACT = "torch.autograd.functional.vhp(f_kl, theta, v)[1]"
+
+SLIPS = [
+    *DAMPING_SLIPS,
+    Slip(
+        "damping_divided",
+        "The damping term is divided by eps along with the difference. It is exact as it stands.",
+        {"damping * v": "damping * v / eps"},
+    ),
+    Slip(
+        "times_eps",
+        "Your result shrinks with the square of eps. A rate of change is a change per unit step.",
+        {"/ eps": "* eps"},
+    ),
+    Slip(
+        "not_divided",
+        "You return how much the gradient changed, which vanishes with eps, and not its rate.",
+        {" / eps": ""},
+    ),
+    Slip(
+        "doubled",
+        "H v comes out twice too large. How far apart are the two points that you compare?",
+        {"/ eps": "/ eps * 2"},
+    ),
+    Slip(
+        "halved",
+        "H v comes out at half its size. How far apart are the two points that you compare?",
+        {"/ eps": "/ eps / 2"},
+    ),
+    Slip(
+        "subtraction_reversed",
+        "H v has the wrong sign, which would make the curvature negative. Compare the direction "
+        "in which you step with the order in which you subtract.",
+        {"grad_nearby - grad0": "grad0 - grad_nearby"},
+    ),
+    Slip(
+        "not_rescaled",
+        "You multiply H by the unit vector along v, so the length of v is lost. A product must "
+        "double when v does.",
+        {"eps * v": "eps * v / v.norm()"},
+        {"    nearby =": "    v = v / v.norm()\n    nearby ="},
+    ),
+    Slip(
+        "exact",
+        "This is the exact product from second derivatives, which is the next exercise. This one "
+        "asks for first derivatives at two nearby points.",
+        {DIFFERENCE: EXACT, "theta + eps * v": "theta + 0"},
+    ),
+    Slip(
+        "eps_ignored",
+        "The eps argument has no effect: a step of your own is used in its place.",
+        {"    nearby =": "    eps = 1e-5\n    nearby ="},
+    ),
+    Slip(
+        "grad0_ignored",
+        "You take the gradient at theta to be zero. For a KL it is, up to rounding; but f_kl may "
+        "be any function, and dividing by eps magnifies whatever is left.",
+        {"grad_nearby - grad0": "grad_nearby"},
+    ),
+]

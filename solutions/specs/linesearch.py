@@ -1,0 +1,196 @@
+"""The backtracking line search.
+
+A case lists, for trial k = 0, 1, ..., the share of the expected improvement that is real. No
+share is near the accept ratio, so `>` and `>=` agree.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from trpo_lab.checks.suite import Case
+
+from .tools import Rng, Slip, listed, signed, uniform
+
+LESSON = "part 6"
+CONTINUOUS = False
+
+
+def cases(rng: Rng) -> Iterator[Case]:
+    def draw(low: float, high: float) -> float:
+        return float(uniform(rng, low, high))
+
+    def case(
+        title: str,
+        part: str,
+        shares: list[Any],
+        expected: float | None = None,
+        y0: bool = False,
+        **options: float,
+    ) -> Case:
+        start = float(signed(rng, 1, 4))
+        inputs = listed(x0=signed(rng, 0.5, 2, 3), dx=signed(rng, 0.5, 2, 3)) | {
+            "expected_improvement": draw(1.5, 3) if expected is None else expected,
+            "f(x0)": start,
+            "shares": shares,
+            "options": options | ({"y0": start} if y0 else {}),
+        }
+        return Case(title, part, inputs, 1e-5, "float32" if part == "conventions" else "float64")
+
+    good, poor, bad = draw(0.7, 0.9), draw(0.03, 0.06), draw(-0.9, -0.3)
+    k = int(rng.integers(2, 5))
+    yield case("the full step is good", "core", [good])
+    yield case("the first trials make f worse", "core", [bad] * k + [good])
+    yield case("y0 is given", "core", [bad, draw(1.2, 1.6)], y0=True)
+    yield case("the first gain is too small", "refusals", [poor, good])
+    yield case("a later trial would gain more", "refusals", [bad, draw(0.2, 0.3), good])
+    yield case("the first trials are outside the trust region", "refusals", ["inf"] * k + [good])
+    yield case("the first trial is NaN", "refusals", ["nan", "inf", good])
+    yield case("only a short step is good", "refusals", [bad] * (k + 4) + [draw(0.13, 0.2)])
+    yield case("no trial gains enough", "refusals", [poor])
+    yield case("every trial makes f worse", "refusals", [bad], y0=True)
+    yield case("every trial is outside the trust region", "refusals", ["inf"])
+    yield case("a negative expected improvement", "refusals", [good], expected=-draw(0.5, 2))
+    yield case("an expected improvement under the default atol", "refusals", [good], expected=3e-8)
+    yield case("only the 15th trial is good", "refusals", [bad] * 14 + [good])
+    yield case("only the 16th trial would be good", "refusals", [bad] * 15 + [good])
+
+    ratio = draw(0.4, 0.6)
+    shares = [bad, poor, draw(0.13, 0.15)]
+    yield case("another backtrack_ratio", "settings", shares, backtrack_ratio=ratio)
+    yield case("too few trials allowed", "settings", [bad] * k + [good], max_backtracks=k)
+    yield case("just enough trials allowed", "settings", [bad] * k + [good], max_backtracks=k + 1)
+    yield case("more trials allowed", "settings", [bad] * 17 + [good], max_backtracks=20)
+    yield case("a higher accept_ratio", "settings", [draw(0.3, 0.4), good], accept_ratio=ratio)
+    yield case("a lower accept_ratio", "settings", [bad, poor, good], accept_ratio=0.01)
+    yield case("a higher atol", "settings", [good], expected=draw(0.2, 0.4), atol=0.5)
+    yield case("just over atol", "settings", [bad] * 3 + [good], expected=0.6, atol=0.5)
+    yield case("a lower atol", "settings", [good], expected=5e-8, atol=1e-12)
+    yield case("float32", "conventions", [bad, good])
+
+
+TEST = "y0 - f(x) >= accept_ratio * fraction * expected_improvement"
+GUARD = "if expected_improvement < atol:"
+ACCEPT, GIVE_UP = "            return x\n", "            return x\n    return x0"
+LOOP = "    for k in"
+
+
+def _ignoring(name: str, *values: float) -> Slip:
+    forms = ({GUARD: f"{name} = {value}\n    {GUARD}"} for value in values)
+    return Slip(f"ignores_{name}", f"{name} has no effect on your search.", *forms)
+
+
+SLIPS = [
+    Slip(
+        "full_step",
+        "You return the full step even when it was refused.",
+        {ACCEPT: "            return x0 - dx\n"},
+        {TEST: "True"},
+        {GIVE_UP: "            return x\n    return x0 - dx"},
+    ),
+    Slip(
+        "last_refused",
+        "When no trial is accepted, you keep the last one, which was refused like the rest.",
+        {GIVE_UP: "            return x\n    return x"},
+    ),
+    Slip(
+        "two_negatives",
+        "A step that makes f worse is accepted when it was also expected to: two negatives make "
+        "a fine ratio. A negative expected improvement is under atol too.",
+        {GUARD: "if abs(expected_improvement) < atol:"}
+        | {TEST: "(y0 - f(x)) / (fraction * expected_improvement) >= accept_ratio"},
+    ),
+    Slip(
+        "expected_not_shrunk",
+        "Short steps are held to the gain that was expected of the full one, which they cannot meet.",
+        {"accept_ratio * fraction *": "accept_ratio *"},
+    ),
+    Slip(
+        "any_gain",
+        "Any fall in f is accepted, however small it is beside the one that was expected.",
+        {TEST: "f(x) < y0"},
+    ),
+    Slip(
+        "shrinks_first",
+        "The step is shortened before the first trial, so the full step is never tried.",
+        {"**k": "**(k + 1)"},
+        {"range(max_backtracks)": "range(1, max_backtracks)"},
+    ),
+    Slip(
+        "adds_step",
+        "Your trials go uphill. Look at which way dx points in the docstring.",
+        {"x0 - fraction": "x0 + fraction"},
+    ),
+    Slip(
+        "no_stop",
+        "The search goes on after a trial is accepted, and ends with a needlessly short step.",
+        {LOOP: f"    kept = x0\n{LOOP}", GIVE_UP: "            kept = x\n    return kept"},
+    ),
+    Slip(
+        "returns_step",
+        "You return the step. The caller wants the point that it leads to.",
+        *(
+            {ACCEPT: f"            return {step}\n", "return x0": f"return {none}"}
+            for step in ("x0 - x", "x - x0")
+            for none in ("x0", "x0 * 0")
+        ),
+    ),
+    Slip(
+        "returns_fraction",
+        "You return the fraction of the step. The caller wants the point that it leads to.",
+        *(
+            {ACCEPT: "            return fraction\n", "return x0": f"return {none}"}
+            for none in ("x0", "0.0")
+        ),
+    ),
+    Slip(
+        "best_trial",
+        "You return the best of the acceptable trials. Each costs a pass over the batch: the "
+        "first is the one that is asked for.",
+        {
+            LOOP: f"    good = []\n{LOOP}",
+            GIVE_UP: "            good.append(x)\n    return min(good, key=f, default=x0)",
+        },
+    ),
+    Slip(
+        "accepts_nan",
+        "A trial where f is NaN is accepted. Every comparison with NaN is False, so a test for "
+        "refusing lets it through.",
+        {TEST: f"not {TEST.replace('>=', '<')}"},
+    ),
+    _ignoring("backtrack_ratio", 0.8, 0.5),
+    _ignoring("max_backtracks", 15, 10),
+    _ignoring("accept_ratio", 0.1),
+    Slip(
+        "ignores_atol",
+        "atol has no effect on your search.",
+        *({GUARD: f"if expected_improvement < {limit}:"} for limit in (1e-7, 0)),
+        {GUARD: "if False:"},
+        {
+            GUARD: "if False:",
+            TEST: "(y0 - f(x)) / (fraction * expected_improvement) >= accept_ratio",
+        },
+    ),
+    Slip(
+        "one_too_many",
+        "You make one trial more than max_backtracks.",
+        {"range(max_backtracks)": "range(max_backtracks + 1)"},
+    ),
+    Slip(
+        "one_too_few",
+        "You make one trial fewer than max_backtracks.",
+        {"range(max_backtracks)": "range(max_backtracks - 1)"},
+    ),
+    Slip(
+        "atol_on_each_trial",
+        "You hold each shortened step to atol. It is a test of the full step's expected gain.",
+        {
+            "        x = x0": "        if fraction * expected_improvement < atol: break\n        x = x0"
+        },
+    ),
+    Slip(
+        "gives_up_outside",
+        "You give up at the first trial where f is inf or NaN. A shorter step may well be inside "
+        "the trust region.",
+        {f"        if {TEST}": f"        if not f(x) < 1e99: break\n        if {TEST}"},
+    ),
+]

@@ -1,0 +1,112 @@
+"""One file's definitions of an exercise, and the other statements that each needs."""
+
+import ast
+import re
+import warnings
+from pathlib import Path
+
+from trpo_lab.answers.cells import read_cells
+from trpo_lab.answers.statements import Statement, statements_of
+
+
+class Document:
+    def __init__(self, path: Path, name: str) -> None:
+        self.path, self.name = path, name
+        self.repairs: list[str] = []
+        with warnings.catch_warnings(action="ignore"):  # the parser's remarks on students' style
+            cells, self.is_notebook = read_cells(path, name, self.repairs)
+            self.statements = [s for cell in cells for s in statements_of(cell, self.repairs)]
+
+    def mentions(self, exercise: str) -> bool:
+        return any(self._defines(s, exercise) for s in self.statements)
+
+    def attempts(self, exercise: str) -> list[int]:
+        """Indices of the filled-in definitions, the one that is most likely meant first.
+
+        That is a finished one, and among those the last that `test_once` follows, else the last.
+        """
+        found = [
+            i
+            for i, s in enumerate(self.statements)
+            if self._defines(s, exercise) and not _is_blank(s.node)
+        ]
+
+        def rank(i: int) -> tuple[bool, bool, bool, int]:
+            statement, test = self.statements[i], self._next_test(i, exercise)
+            finished = not statement.error and bool(
+                re.search(r"\breturn\b|^\w+ *=", statement.text)
+            )
+            return finished, bool(statement.error), test is not None, i
+
+        return sorted(found, key=rank, reverse=True)
+
+    def needed_by(self, index: int, exercise: str) -> list[Statement]:
+        """A definition and what it uses, as they stood when it was tested or its cell ended."""
+        where = self.statements[index].where
+        end_of_cell = max(i for i, s in enumerate(self.statements) if s.where == where)
+        return self._closure({index}, self._next_test(index, exercise) or end_of_cell, exercise)
+
+    def providing(self, names: set[str]) -> list[Statement]:
+        """What another file needs of this one, when it imports it."""
+        end = len(self.statements)
+        return self._closure({i for name in names for i in self._binders(name, end)}, end, "")
+
+    def _closure(self, chosen: set[int], moment: int, exercise: str) -> list[Statement]:
+        chosen |= {i for i, s in enumerate(self.statements) if _is_star_import(s.node)}
+        waiting = list(chosen)
+        while waiting:
+            index = waiting.pop()
+            statement = self.statements[index]
+            # A function looks names up when it is called; an assignment does so at once.
+            deferred = isinstance(statement.node, ast.FunctionDef | ast.ClassDef)
+            for name in statement.uses - {exercise}:
+                more = set(self._binders(name, moment if deferred else index - 1)) - chosen
+                chosen |= more
+                waiting += more
+        return [self.statements[i] for i in sorted(chosen)]
+
+    def _binders(self, name: str, moment: int) -> list[int]:
+        """The last binding by `moment` and later changes to it; else the first one after."""
+        binders = [i for i, s in enumerate(self.statements) if name in s.binds]
+        binders = [i for i in binders if not self.statements[i].error] or binders
+        before = [i for i in binders if i <= moment]
+        if not before:
+            return binders[:1]
+        changes = range(before[-1], min(moment + 1, len(self.statements)))
+        return before[-1:] + [i for i in changes if name in self.statements[i].amends]
+
+    def _next_test(self, index: int, exercise: str) -> int | None:
+        for i in range(index + 1, len(self.statements)):
+            statement = self.statements[i]
+            if self._defines(statement, exercise) and not _is_blank(statement.node):
+                return None
+            if re.match(rf"test_once\(\s*{exercise}\b", statement.text):
+                return i
+        return None
+
+    def _defines(self, statement: Statement, exercise: str) -> bool:
+        """Whether it makes a function of that name; `cg = 3` only reuses the name."""
+        if exercise not in statement.binds:
+            return False
+        match statement.node:
+            case None | ast.FunctionDef() | ast.Assign(value=ast.Lambda()):
+                return True
+            case ast.Assign(value=ast.Name(other)):
+                return any(other in s.binds and f"def {other}" in s.text for s in self.statements)
+        return bool(
+            re.search(rf"\bdef {exercise}\b|^{exercise} *= *[\w.]*partial\(", statement.text)
+        )
+
+
+def _is_star_import(node: ast.stmt | None) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
+
+
+def _is_blank(node: ast.stmt | None) -> bool:
+    """A function of nothing but a docstring, `pass`, `...` and `raise NotImplementedError`."""
+    return isinstance(node, ast.FunctionDef) and all(
+        isinstance(line, ast.Pass)
+        or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+        or (isinstance(line, ast.Raise) and "NotImplementedError" in ast.unparse(line))
+        for line in node.body
+    )

@@ -1,0 +1,143 @@
+"""Deciding which answers are in use, and turning an answer into a function."""
+
+import __future__
+
+import builtins
+import linecache
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from trpo_lab import kit
+from trpo_lab.answers import toggle
+from trpo_lab.answers.find import Answer, Found, find_answers, find_in
+from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
+from trpo_lab.functions import EXERCISES, Functions, label
+
+REFERENCE = "the REFERENCE solution"
+PACKAGE_FILE = kit.ROOT / "trpo_lab" / "exercises.py"
+NOTEBOOK_FILE = kit.ROOT / "lab" / "trpo.ipynb"
+# What the lesson's first cells import, for a notebook that has lost them.
+_USUAL_IMPORTS = """
+import math
+import numpy as np
+import torch
+from torch import Tensor
+from torch.distributions import Distribution
+"""
+
+
+def reference_answers() -> dict[str, Answer]:
+    answers = find_answers(toggle.reference_file()).answers()
+    return {name: replace(answer, origin=REFERENCE) for name, answer in answers.items()}
+
+
+def current_answers(*files: Path) -> dict[str, Answer]:
+    """The notebook's, else the package's, else while solutions are on the reference's."""
+    found = find_in([f for f in files or (NOTEBOOK_FILE, PACKAGE_FILE) if f.exists()], kit.ROOT)
+    if found.unreadable:
+        raise LabError(" ".join(found.unreadable))
+    on = toggle.switched_on()
+    stand_ins = {name: a for name, a in reference_answers().items() if name in on} if on else {}
+    return stand_ins | found.answers()
+
+
+def select_answers(path: str | Path | None = None, solutions: bool = False) -> dict[str, Answer]:
+    """The answers that `--answers PATH`, `--solutions` or neither stand for."""
+    if solutions and path:
+        raise LabError("Give --answers or --solutions, not both.")
+    if not path:
+        return reference_answers() if solutions else current_answers()
+    found = find_answers(Path(path))
+    if not found.seen:
+        raise LabError(f"{path}: {why_nothing(found)}")
+    for name, (first, *others) in found.attempts.items():
+        if rival := next((a for a in others if a.file != first.file), None):
+            raise LabError(
+                f"{first.file} and {rival.file} hold different answers to {name}. "
+                "Give the path of the one that you mean."
+            )
+    return found.answers()
+
+
+def why_nothing(found: Found) -> str:
+    return " ".join(["None of the six functions was found.", *found.unreadable[:3]])
+
+
+def load_functions(path: str | Path | None = None, solutions: bool = False) -> Functions:
+    """The six functions from a notebook, script or folder; the reference; or the current answers.
+
+    Their code runs in this process. For other people's code, use `trpo-lab grade`.
+    """
+    return functions_from(select_answers(path, solutions))
+
+
+def functions_from(answers: dict[str, Answer]) -> Functions:
+    if missing := [label(name) for name in EXERCISES if name not in answers]:
+        raise NotWrittenYet(f"Training needs all six functions. Not written: {', '.join(missing)}.")
+    return Functions(**{name: load(answer) for name, answer in answers.items()})
+
+
+def load(answer: Answer) -> Callable[..., Any]:
+    """Run the answer's statements, and nothing else of its file."""
+    if answer.syntax_error:
+        raise CheckFailed(f"{label(answer.exercise)} has a syntax error in {answer.syntax_error}")
+    loader = _Loader(answer)
+    function = getattr(loader.module(""), answer.exercise, None)
+    if not callable(function):
+        raise CheckFailed(f"{label(answer.exercise)} could not be defined. {loader.failure}")
+    function.origin = answer.origin
+    return function
+
+
+class _Loader:
+    """Runs an answer's modules in namespaces of their own, outside `sys.modules`."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.sources = answer.modules
+        self.loaded: dict[str, ModuleType] = {}
+        self.failure = ""
+
+    def module(self, name: str) -> ModuleType:
+        if name not in self.loaded:
+            self.loaded[name] = module = ModuleType(name or "__main__")
+            scope = vars(module)
+            scope["__builtins__"] = vars(builtins) | {"__import__": self._import}
+            exec(_USUAL_IMPORTS, scope)
+            failed = [piece for piece in self.sources[name] if not self._ran(piece, scope)]
+            for piece in failed:  # cells may have been reordered
+                self._ran(piece, scope)
+        return self.loaded[name]
+
+    def _ran(self, piece: tuple[str, int, str], scope: dict[str, Any]) -> bool:
+        where, line, text = piece
+        source = "\n" * (line - 1) + text + "\n"
+        filename = f"{where} [{hash(source):x}]"
+        linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
+        try:
+            exec(compile(source, filename, "exec", __future__.annotations.compiler_flag), scope)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # a failed import matters only if the answer needs it
+            self.failure = f"{where}, line {line}: {type(error).__name__}: {error}"
+            scope.setdefault("__failures__", {})[text] = self.failure
+            return False
+        scope.get("__failures__", {}).pop(text, None)
+        return True
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        if name and name in self.sources:
+            found: Any = self.module(name)
+            for part in () if fromlist else reversed(name.split(".")[1:]):
+                found = SimpleNamespace(**{part: found})  # `import a.b` binds a
+            return found
+        inner = {item: f"{name}.{item}".lstrip(".") for item in fromlist or ()}
+        if inner and all(full in self.sources for full in inner.values()):
+            return SimpleNamespace(**{item: self.module(full) for item, full in inner.items()})
+        if level:  # relative to trpo_lab/exercises.py
+            name = f"trpo_lab.{name}".rstrip(".")
+        return builtins.__import__(name, None, None, fromlist)

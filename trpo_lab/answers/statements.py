@@ -1,0 +1,145 @@
+"""Cutting cells into top-level statements, so that a syntax error spoils only its own."""
+
+import ast
+import re
+import symtable
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from trpo_lab.answers.cells import UNPARSABLE, Cell
+
+_BLOCK_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
+_DEF = re.compile(r"^def\s+(\w+)", re.MULTILINE)
+_MAGIC = re.compile(r"(\s*)(([\w, ]+=\s*)?[%!].*|\?.*|[\w.]+\?\??\s*|(pip|conda) .*)$")
+_TYPOGRAPHY = str.maketrans("\u00a0\u201c\u201d\u2018\u2019\u2212", " \"\"''-", "\u200b\ufeff")
+_DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
+_MAY_DEFINE = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Try | ast.If
+# A statement outside a function that uses one of these belongs to the lesson, not to an answer.
+_NEVER_RUN = {"run", "resume", "train", "Trainer", "my_functions", "test_once", "experiments"}
+_NEVER_RUN |= {"input", "get_ipython", "__name__"}
+
+
+@dataclass
+class Statement:
+    where: str
+    line: int
+    text: str
+    node: ast.stmt | None = None
+    error: str = ""  # set, with no node, for a def that does not parse
+    binds: set[str] = field(default_factory=set)
+    amends: set[str] = field(default_factory=set)  # as in `table[key] = ...`
+    uses: set[str] = field(default_factory=set)
+
+
+def statements_of(cell: Cell, repairs: list[str]) -> Iterator[Statement]:
+    lines = cell.text.split("\n")
+    try:
+        yield from _parse(lines, 0, cell.where, repairs)
+        return
+    except UNPARSABLE:
+        pass
+    starts = [
+        i
+        for i, line in enumerate(lines)
+        if i == 0 or (_BLOCK_START.match(line) and not lines[i - 1].startswith("@"))
+    ] + [len(lines)]
+    done = 0
+    for index, start in enumerate(starts[:-1]):
+        if start >= done:
+            found, done = _next_block(lines, start, starts[index + 1 :][:30], cell.where, repairs)
+            yield from found
+
+
+def _next_block(
+    lines: list[str], start: int, ends: list[int], where: str, repairs: list[str]
+) -> tuple[list[Statement], int]:
+    """The shortest run of lines from `start` that parses (strings may span blocks), and its end."""
+    text = "\n".join(lines[start : ends[0]])
+    name = _DEF.search(text)
+    errors = []
+    for end in ends:
+        try:
+            return _parse(lines[start:end], start, where, repairs), end
+        except UNPARSABLE as error:
+            errors.append(error)
+        if name and end < len(lines) and _DEF.match(lines[end]):
+            break
+    line = min(start + (getattr(errors[0], "lineno", None) or 1), len(lines))
+    problem = f"{where}, line {line}: {getattr(errors[0], 'msg', 'cannot be parsed')}"
+    repairs.append(f"{problem}; that statement was left out")
+    shown = f"{problem}\n    {lines[line - 1].strip()[:200]}"
+    broken = [Statement(where, start + 1, text, error=shown, binds={name[1]})] if name else []
+    return broken, ends[0]
+
+
+def _parse(lines: list[str], offset: int, where: str, repairs: list[str]) -> list[Statement]:
+    """Parse, mending only lines that Python itself objects to."""
+    lines, mends = list(lines), []
+    while True:
+        try:
+            tree = ast.parse("\n".join(lines))
+            break
+        except SyntaxError as error:
+            row = min(error.lineno or 1, len(lines)) - 1
+            place = f"{where}, line {offset + row + 1}"
+            if len(mends) > 200:
+                raise
+            if isinstance(error, IndentationError) and any("\t" in line for line in lines):
+                lines = [line.expandtabs(4) for line in lines]
+                mends.append(f"{place}: tabs read as four spaces")
+            elif magic := _MAGIC.match(lines[row][:500]):
+                lines[row] = magic[1] + "pass"
+                mends.append(f"{place}: skipped a magic or shell line")
+            elif lines[row] != (plain := lines[row].translate(_TYPOGRAPHY)):
+                lines[row] = plain
+                mends.append(f"{place}: replaced typographic characters")
+            else:
+                raise
+    found = []
+    for node in tree.body:
+        if inner := _exported_cell(node):
+            mends.append(f"{where}, line {offset + node.lineno}: unwrapped an exported cell magic")
+            found += statements_of(Cell(f"{where}, cell at line {node.lineno}", inner), mends)
+        else:
+            found.append(_describe(node, lines, offset, where))
+    repairs += mends
+    return found
+
+
+def _exported_cell(node: ast.stmt) -> str:
+    """The code inside `get_ipython().run_cell_magic("time", "", code)`."""
+    match node:
+        case ast.Expr(
+            ast.Call(
+                ast.Attribute(attr="run_cell_magic"),
+                [ast.Constant("time" | "capture" | "writefile"), _, ast.Constant(str(code))],
+            )
+        ):
+            return code
+    return ""
+
+
+def _describe(node: ast.stmt, lines: list[str], offset: int, where: str) -> Statement:
+    first = min([node.lineno] + [d.lineno for d in getattr(node, "decorator_list", [])])
+    own = [line.encode("utf-8", "replace") for line in lines[first - 1 : node.end_lineno]]
+    own[-1] = own[-1][: node.end_col_offset]  # others may share the line, after a semicolon
+    own[0] = own[0][node.col_offset :]
+    statement = Statement(where, offset + first, b"\n".join(own).decode("utf-8"), node)
+    if not isinstance(node, _DEFINITIONS | _MAY_DEFINE):
+        return statement
+    table = symtable.symtable(statement.text, where, "exec")
+    symbols = table.get_symbols()
+    at_once = {s.get_name() for s in symbols if s.is_referenced()}
+    if isinstance(node, _DEFINITIONS) or not at_once & _NEVER_RUN:
+        statement.uses = at_once | _globals_in(table)
+        statement.binds = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+        if isinstance(node, ast.AugAssign) or not statement.binds:
+            statement.amends, statement.binds = set(re.findall(r"^\w+", statement.text)), set()
+    return statement
+
+
+def _globals_in(table: symtable.SymbolTable) -> set[str]:
+    names: set[str] = set()
+    for child in table.get_children():
+        names |= {s.get_name() for s in child.get_symbols() if s.is_global()} | _globals_in(child)
+    return names

@@ -1,0 +1,127 @@
+"""What a student calls: `test_once` and `my_functions`."""
+
+import dis
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+from trpo_lab.answers.load import PACKAGE_FILE, REFERENCE, current_answers, load
+from trpo_lab.checks.verdict import Verdict, check, not_written
+from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
+from trpo_lab.functions import EXERCISES, Functions, label
+
+Function = Callable[..., Any]
+_passed: dict[str, tuple[list[Any], Verdict]] = {}  # exercise -> (what passed, its verdict)
+_from_files: dict[str, tuple[Any, Function]] = {}
+
+
+def test_once(fn: Function, exercise: str | None = None) -> None:
+    """Check one of the six functions. If it is unwritten or wrong, raise and say why.
+
+    A pass is remembered until the function, or anything that it uses, is defined anew. For a
+    stub, the function in `trpo_lab/exercises.py` is checked if that is filled in, or else the
+    reference while solutions are on. Give `exercise` if the function has another name.
+    """
+    name = exercise or getattr(fn, "__name__", "")
+    if name not in EXERCISES or not callable(fn):
+        raise LabError(
+            f"test_once takes one of these functions itself, uncalled: {', '.join(EXERCISES)}."
+        )
+    chosen = _choose(name, fn)
+    if chosen is None:
+        raise NotWrittenYet(
+            f"{not_written(name).text}\nReplace `raise NotImplementedError()` with your code, "
+            "run that cell, and then run this one again."
+        )
+    print(require_pass(name, chosen).text)
+
+
+test_once.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it
+
+
+def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
+    """The functions in a notebook's `globals()`, once those `needed` (by default all) pass."""
+    chosen = {name: _choose(name, namespace.get(name)) for name in needed or EXERCISES}
+    written = {name: fn for name, fn in chosen.items() if fn is not None}
+    if waiting := [label(name) for name in chosen if name not in written]:
+        raise NotWrittenYet(
+            f"This cell waits for {', '.join(waiting)}.\n"
+            "Write it, run its cell (again, if the kernel has restarted), and then run this one."
+        )
+    for name, fn in written.items():
+        require_pass(name, fn, f"This cell waits for {label(name)} to pass its check.\n\n")
+    if stand_ins := [name for name, fn in written.items() if origin_of(fn) == REFERENCE]:
+        print(f"Solutions are on: using {REFERENCE} for {', '.join(stand_ins)}.")
+    return Functions(**{name: written.get(name, _not_asked_for) for name in EXERCISES})
+
+
+def require_pass(name: str, fn: Function, preface: str = "") -> Verdict:
+    parts = _ingredients(fn, [])
+    known, verdict = _passed.get(name, ([], None))
+    if verdict and list(map(id, known)) == list(map(id, parts)):
+        return verdict
+    verdict = check(name, fn, origin_of(fn))
+    if verdict.status != "passed":
+        raise (CheckFailed if verdict.status == "wrong" else NotWrittenYet)(preface + verdict.text)
+    _passed[name] = parts, verdict
+    return verdict
+
+
+def origin_of(fn: Function) -> str:
+    code = getattr(inspect.unwrap(fn), "__code__", None)
+    in_notebook = "ipykernel" in sys.modules and getattr(fn, "__module__", "") == "__main__"
+    place = "this notebook" if in_notebook else Path(code.co_filename).name if code else "your code"
+    return getattr(fn, "origin", place)
+
+
+def _choose(name: str, fn: Any) -> Function | None:
+    if callable(fn) and not _is_stub(fn):
+        return fn
+    # Read afresh, so that an edit to the file counts without restarting the kernel.
+    answer = current_answers(PACKAGE_FILE).get(name)
+    if answer is None:
+        return None
+    if name not in _from_files or _from_files[name][0] != answer:
+        _from_files[name] = answer, load(answer)
+    return _from_files[name][1]
+
+
+def _is_stub(fn: Function) -> bool:
+    def outline(f: Any) -> tuple[Any, ...]:
+        return f.__code__.co_names, [op.opname for op in dis.get_instructions(f)]
+
+    def called() -> None:
+        raise NotImplementedError()
+
+    def bare() -> None:
+        raise NotImplementedError
+
+    def empty() -> None:
+        pass
+
+    return inspect.isfunction(fn) and outline(fn) in map(outline, (called, bare, empty))
+
+
+def _ingredients(thing: Any, found: list[Any]) -> list[Any]:
+    """A function and every object that it reaches by name, through its helpers too."""
+    if any(thing is other for other in found):
+        return found
+    found.append(thing)
+    if inspect.isfunction(thing):
+        scope, codes = thing.__globals__, [thing.__code__]
+        for code in codes:
+            codes += filter(inspect.iscode, code.co_consts)
+        found += [thing.__code__, thing.__defaults__]
+        used = [scope[name] for code in codes for name in code.co_names if name in scope]
+        for other in [*used, *inspect.getclosurevars(thing).nonlocals.values()]:
+            if getattr(other, "__globals__", None) is scope:
+                _ingredients(other, found)
+            else:
+                found.append(other)
+    return found
+
+
+def _not_asked_for(*args: Any, **kwargs: Any) -> NoReturn:
+    raise LabError("This needs a function that was not named in the call to my_functions.")
