@@ -1,0 +1,89 @@
+"""From answers to points. The comparison happens here, outside the student's process."""
+
+from dataclasses import dataclass
+
+from trpo_lab.answers.find import Answer
+from trpo_lab.checks.compare import faults_in
+from trpo_lab.checks.suite import Behaviour, Case, public_suite
+from trpo_lab.checks.verdict import Verdict, judge, not_written
+from trpo_lab.functions import label
+
+from .rubric import Rubric
+from .runner import Runner
+
+Hidden = dict[str, list[Case]]  # by exercise; empty in a hand-out
+
+
+@dataclass(frozen=True)
+class Score:
+    """One exercise's result. `text` is fit for the student: it holds nothing hidden."""
+
+    exercise: str
+    status: str  # passed, wrong, not written, does not load, timed out or crashed
+    points: float
+    most: float
+    text: str
+    origin: str = ""
+    mistake: str = ""  # the diagnosis's name
+    explanation: str = ""  # and its message
+
+
+@dataclass(frozen=True)
+class Grader:
+    rubric: Rubric
+    hidden: Hidden
+    runner: Runner
+
+    def score(self, exercise: str, answer: Answer | None) -> Score:
+        verdict = self._verdict(answer) if answer else not_written(exercise)
+        ran = verdict.status in ("passed", "wrong")
+        points = self.rubric.earned(exercise, verdict.failed_parts) if ran else 0
+        found = verdict.diagnosis
+        return Score(
+            exercise,
+            verdict.status,
+            points,
+            self.rubric.most(exercise),
+            verdict.text,
+            verdict.origin,
+            *((found.name, found.message) if found else ()),
+        )
+
+    def _verdict(self, answer: Answer) -> Verdict:
+        name, origin = answer.exercise, answer.origin
+        hidden = self.hidden.get(name)
+        outcome = self.runner.run(answer, [public_suite(name).cases, *([hidden] if hidden else [])])
+        if outcome.trouble in _TROUBLES:
+            text = f"{label(name)} {_TROUBLES[outcome.trouble]} Checked: {origin}."
+            return Verdict(name, outcome.trouble, text, origin)
+        if outcome.trouble:
+            return Verdict(name, "does not load", outcome.trouble, origin)
+        verdict = judge(name, outcome.rounds[0], origin)
+        if hidden and verdict.status != "not written":
+            add_hidden(verdict, hidden, outcome.rounds[1])
+        return verdict
+
+
+_TROUBLES = {
+    "timed out": "ran out of time. Look for a loop that never ends, or a call that waits.",
+    "crashed": "ended its process before it had answered: by exiting, or by running out of memory.",
+}
+
+
+def add_hidden(verdict: Verdict, cases: list[Case], behaviours: list[Behaviour]) -> None:
+    """Only titles are shown, and those are the public cases' too."""
+    faults = [fault for run in zip(cases, behaviours, strict=True) for fault in faults_in(*run)]
+    new = [fault for fault in faults if fault.part not in verdict.failed_parts]
+    if new:
+        titles = "; ".join(dict.fromkeys(fault.case.title for fault in new))
+        verdict.status = "wrong"
+        verdict.failed_parts |= {fault.part for fault in new}
+        verdict.text += f"\n\nWith other numbers than the public ones, it fails on: {titles}."
+
+
+def table(scores: list[Score]) -> str:
+    rows = [(s.exercise, s.points, s.most, f"{s.status:<14}{s.origin}") for s in scores]
+    rows.append(("total", sum(s.points for s in scores), sum(s.most for s in scores), ""))
+    return "\n".join(
+        f"{name:<18}{x:>5g} / {most:<5g}{more}".rstrip() for name, x, most, more in rows
+    )

@@ -1,0 +1,112 @@
+"""The process that an answer runs in. It gets inputs, and returns plain data, a line at a time.
+
+Run with a socket, it is a server that imports torch once and forks a child for each answer. The
+server never reads an answer, so no child can find an earlier one in its memory.
+"""
+
+import gc
+import json
+import os
+import shutil
+import signal
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import torch
+
+from trpo_lab.answers.find import Answer
+from trpo_lab.answers.load import load
+from trpo_lab.checks.observe import observe
+from trpo_lab.checks.suite import public_suite
+from trpo_lab.errors import LabError
+
+from . import limits
+
+
+def main(config: dict[str, Any]) -> None:
+    torch.set_num_threads(1)
+    if "control" in config:
+        _serve(socket.socket(fileno=config["control"]), config)
+    else:
+        _work(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), config)
+
+
+def _work(requests: IO[bytes], replies: IO[bytes], config: dict[str, Any]) -> None:
+    def reply(message: Any) -> None:
+        replies.write(json.dumps(message, default=vars).encode() + b"\n")
+        replies.flush()
+
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    limits.confine(config)
+    reply("ready")
+    answer = Answer(**json.loads(requests.readline()))
+    try:
+        function = load(answer)
+    except LabError as error:
+        return reply(str(error))
+    reply("")
+    for line in requests:
+        reply(observe(answer.exercise, function, json.loads(line)))
+
+
+def _serve(control: socket.socket, config: dict[str, Any]) -> None:
+    limits.protect_server()
+    if config["warm"]:
+        _warm_up()
+    gc.freeze()  # or each child's collector would copy every page
+    scratch = Path.cwd()
+    limits.can_filter()  # loads the library once
+    control.sendall(b"r")
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        if (child := os.fork()) == 0:
+            try:
+                control.close()
+                os.setsid()
+                channel = socket.socket(fileno=descriptors[0])
+                _work(channel.makefile("rb"), channel.makefile("wb"), config)
+            finally:
+                os._exit(0)
+        os.close(descriptors[0])
+        control.recv(1)  # the grader is done with it
+        control.sendall(b"t" if _stop(child) >= 0.9 * config["seconds"] else b"d")
+        _wipe(scratch)  # if this fails the server ends, and the next gets a new folder
+        control.sendall(b"r")
+
+
+def _stop(child: int) -> float:
+    """End the child and anything it started; returns the processor time that it used."""
+    # As process 1 of a sandbox, -1 reaches everything else in it.
+    for target in (child, -1 if limits.is_sandboxed() else -child):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(target, signal.SIGKILL)
+    usage = os.wait4(child, 0)[2]
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return usage.ru_utime + usage.ru_stime
+
+
+def _wipe(folder: Path) -> None:
+    folder.chmod(0o777)
+    for path in folder.iterdir():
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    for name in os.listxattr(folder):
+        if not name.startswith("security."):
+            os.removexattr(folder, name)
+    os.utime(folder, (0, 0))
+
+
+def _warm_up() -> None:
+    """Pay once for what torch imports and sets up on first use."""
+    x = torch.ones(2, dtype=torch.float64)
+    torch.func.jvp(torch.func.grad(lambda x: x.tanh().sum()), (x,), (x,))
+    torch.autograd.functional.hvp(lambda x: x.tanh().sum(), x, x)
+    for exercise, stand_in in {
+        "compute_surr_loss": lambda old, new, acts, advs: new.log_prob(acts).sum(),
+        "fvp_autograd": lambda f, theta, v, **options: f(theta) * v,
+    }.items():
+        observe(exercise, stand_in, [case.request() for case in public_suite(exercise).cases])

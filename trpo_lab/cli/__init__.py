@@ -1,0 +1,44 @@
+"""The `trpo-lab` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from trpo_lab import __version__, kit
+from trpo_lab.cli import homework, training
+from trpo_lab.errors import LabError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="trpo-lab", description="Check, train with and grade the six functions of TRPO."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    homework.add_commands(commands)
+    training.add_commands(commands)
+    if kit.is_complete():
+        kit.load("autograder.course.commands").add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name that the console cannot show is no error
+            stream.reconfigure(errors="backslashreplace")
+    args = build_parser().parse_args(argv)
+    try:
+        return args.command(args) or 0
+    except (LabError, OSError) as error:
+        if os.environ.get("TRPO_LAB_DEBUG"):
+            raise
+        print(f"trpo-lab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(
+            f"trpo-lab: interrupted. {getattr(args, 'after_interrupt', '')}".strip(),
+            file=sys.stderr,
+        )
+        return 130

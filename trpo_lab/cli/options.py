@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from trpo_lab.errors import LabError
+from trpo_lab.settings import DEFAULTS, Settings, require_setting
+
+Command = Callable[[argparse.Namespace], int | None]
+
+
+def add_command(commands: Any, name: str, command: Command) -> argparse.ArgumentParser:
+    """The function's docstring is the command's help."""
+    text = command.__doc__ or ""
+    parser = commands.add_parser(
+        name, help=text.splitlines()[0], description=text, allow_abbrev=False
+    )
+    parser.set_defaults(command=command)
+    return parser
+
+
+def add_answers(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--answers", metavar="PATH", help="a notebook, a .py file or a folder")
+    group.add_argument("--solutions", action="store_true", help="use the reference")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=positive, metavar="N", help="default: one for each core")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings", "A task's preset may change these defaults.")
+    for spec in fields(Settings):
+        flag = "--" + spec.name.replace("_", "-")
+        text = (
+            f"{spec.metadata['meaning']} ({spec.metadata['rule'].wording}; default {spec.default})"
+        )
+        if isinstance(spec.default, bool):
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=text)
+        else:
+            group.add_argument(flag, metavar="X", help=text)
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(args, name) for name in DEFAULTS if getattr(args, name) is not None}
+    return {name: parse_setting(name, str(value)) for name, value in given.items()}
+
+
+def parse_setting(name: str, text: str) -> Any:
+    """Text that is not of the setting's type is left as it is, for `Settings` to refuse."""
+    require_setting(name)
+    kind = type(DEFAULTS[name])
+    try:
+        if kind is tuple:  # 64,64 or 64x64
+            return tuple(int(width) for width in text.replace("x", ",").split(",") if width)
+        if kind is bool:
+            return {"true": True, "false": False}.get(text.lower(), text)
+        if kind is int and not text.isdecimal() and float(text).is_integer():  # 1e6
+            return int(float(text))
+        return kind(text)
+    except ValueError:
+        return text
+
+
+def import_object(reference: str | None) -> Any:
+    """The object that "module:name" stands for; the module may be in the current folder."""
+    if reference is None:
+        return None
+    module, _, name = reference.rpartition(":")
+    sys.path.append(str(Path.cwd()))
+    try:
+        return getattr(importlib.import_module(module.removesuffix(".py")), name)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise LabError(
+            f"Cannot load {reference!r}, which should be module:name. {error}"
+        ) from error

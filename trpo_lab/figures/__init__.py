@@ -1,0 +1,1 @@
+"""Data in, matplotlib Figure out. Nothing here computes any part of TRPO."""

@@ -1,0 +1,52 @@
+"""A run's folder: progress.csv, summary.json, curve.png and checkpoint.npz."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trpo_lab.errors import LabError
+from trpo_lab.files import csv_text, read_json, write_atomic
+from trpo_lab.metrics import GLOSSARY, Row
+
+if TYPE_CHECKING:
+    from trpo_lab.policies import Policy
+
+VERSION = 1  # of summary.json and progress.csv
+
+
+@dataclass
+class Run:
+    """What `run` and `resume` return."""
+
+    history: list[Row] = field(repr=False)  # one row an iteration; see metrics.py
+    summary: dict[str, Any]
+    policy: "Policy" = field(repr=False)
+    out: Path | None
+
+
+def write_history(out: Path, history: list[Row]) -> None:
+    rows = [row | {"version": VERSION} for row in history]
+    write_atomic(out / "progress.csv", csv_text([*GLOSSARY, "version"], rows))
+
+
+def read_history(out: Path) -> list[Row]:
+    try:
+        with (out / "progress.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = [{k: _number(text) for k, text in row.items()} for row in csv.DictReader(file)]
+    except (OSError, ValueError) as error:
+        raise LabError(f"{out} is not the folder of a run: {error}") from error
+    if not rows or not all(isinstance(rows[0].get(k), float) for k in ("env_steps", "return")):
+        raise LabError(f"{out / 'progress.csv'} holds no iteration that can be read.")
+    return rows
+
+
+def read_summary(out: Path) -> dict[str, Any]:
+    return read_json(out / "summary.json", VERSION)
+
+
+def _number(text: str) -> float | str:
+    try:
+        return float(text)
+    except (TypeError, ValueError):
+        return text
