@@ -51,6 +51,15 @@ def confine(config: dict[str, Any]) -> None:
         _filter_system_calls()
 
 
+def summary() -> str:
+    """The limits that hold on this machine."""
+    if sys.platform != "linux":
+        return "limits on time and output, but none on memory or the network"
+    if can_filter():
+        return "limits on time, memory and output, and no new processes or sockets"
+    return "limits on time, memory and output (without libseccomp, root can start processes)"
+
+
 def _forbid_reading(paths: list[str]) -> None:
     """Stops an import or an `open` of the answers. Only a sandbox stops a determined program."""
     hidden = tuple(os.path.normcase(path) + os.sep for path in paths)

@@ -1,5 +1,6 @@
 """The bubblewrap command under which workers run on Linux."""
 
+import os
 import shutil
 import site
 import subprocess
@@ -59,6 +60,8 @@ def why_unavailable() -> str:
     """Empty if bubblewrap works here."""
     if sys.platform != "linux":
         return "bubblewrap needs Linux"
+    if os.environ.get("TRPO_LAB_SPAWN") or os.environ.get("TRPO_LAB_NO_SANDBOX"):
+        return "it is switched off"
     return _refusal() if shutil.which("bwrap") else "bubblewrap is not installed"
 
 

@@ -59,6 +59,7 @@ def _serve(control: socket.socket, config: dict[str, Any]) -> None:
         _warm_up()
     gc.freeze()  # or each child's collector would copy every page
     scratch = Path.cwd()
+    _wipe(scratch)
     limits.can_filter()  # loads the library once
     control.sendall(b"r")
     while descriptors := socket.recv_fds(control, 1, 1)[1]:

@@ -10,6 +10,7 @@ Hand-outs are made from blank/, which no one types in.
 import json
 import math
 import os
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -32,18 +33,22 @@ BLANK_NOTEBOOK, BLANK_PACKAGE = HERE / "blank" / "trpo.ipynb", HERE / "blank" / 
 SOLVED_NOTEBOOK = HERE / "trpo_solved.ipynb"
 
 
-def source_notebook() -> NotebookNode:
+def source_notebook(rubric: Any = None) -> NotebookNode:
     """The lesson with its answers, as nbgrader's source/ wants it."""
     notebook = jupytext.read(HERE / "lesson.py", fmt="py:percent")
     del notebook.metadata["jupytext"]
     reference = (HERE / "exercises.py").read_text(encoding="utf-8")
+    rubric = rubric or kit.load("autograder.rubric").read_rubric()
     for number, cell in enumerate(notebook.cells):
         cell.metadata.pop("lines_to_next_cell", None)
         name = cell.metadata.get("nbgrader", {}).get("grade_id")
+        cell.source = re.sub(r"  # noqa: \w+", "", cell.source)
         cell.id = name or f"cell-{number:03}"
         if name:
             defaults = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
             cell.metadata.nbgrader = defaults | cell.metadata.nbgrader
+        if name and name.startswith("test_"):
+            cell.metadata.nbgrader["points"] = rubric.most(name.removeprefix("test_"))
         if name in EXERCISES:  # the cell imports the function; the notebook gets its text
             start = reference.index(f"def {name}(")
             cell.source = reference[start:].partition("\n\n\ndef ")[0].rstrip()
@@ -138,7 +143,9 @@ def solve() -> Path:
     from nbclient import NotebookClient
 
     notebook = source_notebook()
-    client = NotebookClient(notebook, record_timing=False, store_widget_state=False)
+    client = NotebookClient(
+        notebook, coalesce_streams=True, record_timing=False, store_widget_state=False
+    )
     # Readers of this copy have no kernel, so it gets still pictures in place of widgets.
     client.execute(cwd=str(NOTEBOOK_FILE.parent), env=os.environ | {"TRPO_LAB_STILL": "1"})
     notebook.metadata.pop("language_info", None)

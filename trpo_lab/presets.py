@@ -5,14 +5,62 @@ from typing import Any
 
 from trpo_lab.settings import Settings, require_setting
 
-_MUJOCO: dict[str, Any] = {}
+_MUJOCO: dict[str, Any] = {
+    "steps": 1_000_000,
+    "n_envs": 16,
+    "horizon": 128,
+    "hidden": (64, 64),
+    "init_log_std": -0.5,
+    "normalize_obs": True,
+    "max_kl": 0.025,
+    "kl_decay": 0.005,
+    "damping": 0.1,
+    "fisher_fraction": 0.5,
+    "critic_hidden": (64, 64),
+    "critic_epochs": 5,
+    "critic_minibatch": 256,
+    "critic_lr": 0.001,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "CartPole": {"horizon": 32},
-    "Pendulum": {"gamma": 0.95, "gae_lambda": 0.9},
-    "Acrobot": {},
-    "Hopper": _MUJOCO,
-    "HalfCheetah": _MUJOCO,
+    "CartPole": {
+        "n_envs": 64,
+        "horizon": 48,
+        "hidden": (16,),
+        "normalize_obs": True,
+        "max_kl": 0.015,
+        "kl_decay": 0.2,
+        "damping": 0.1,
+        "fisher_fraction": 0.1,
+        "cg_iters": 6,
+        "critic_hidden": (16, 16),
+        "critic_epochs": 4,
+    },
+    "Pendulum": {
+        "n_envs": 64,
+        "horizon": 36,
+        "hidden": (16, 16),
+        "init_log_std": 0.5,
+        "gamma": 0.97,
+        "gae_lambda": 0.8,
+        "max_kl": 0.1,
+        "kl_decay": 0.25,
+        "fisher_fraction": 0.2,
+        "critic_epochs": 5,
+        "critic_lr": 0.02,
+    },
+    "Acrobot": {
+        "n_envs": 16,
+        "horizon": 128,
+        "normalize_obs": True,
+        "gae_lambda": 0.9,
+        "max_kl": 0.04,
+        "kl_decay": 0.1,
+        "damping": 0.03,
+        "critic_epochs": 5,
+    },
+    "Hopper": _MUJOCO | {"gamma": 0.995},
+    "HalfCheetah": _MUJOCO | {"gamma": 0.98, "gae_lambda": 0.92},
 }
 
 

@@ -10,11 +10,14 @@ from trpo_lab.answers.statements import Statement, statements_of
 
 
 class Document:
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, only_with: str = "") -> None:
+        """A file in which the pattern `only_with` does not occur is not worth parsing."""
         self.path, self.name = path, name
         self.repairs: list[str] = []
         with warnings.catch_warnings(action="ignore"):  # the parser's remarks on students' style
             cells, self.is_notebook = read_cells(path, name, self.repairs)
+            if not any(re.search(only_with, cell.text) for cell in cells):
+                cells = []
             self.statements = [s for cell in cells for s in statements_of(cell, self.repairs)]
 
     def mentions(self, exercise: str) -> bool:

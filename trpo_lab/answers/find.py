@@ -16,6 +16,7 @@ from trpo_lab.functions import EXERCISES
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv"}
 KIT_FOLDERS = {"solutions", "autograder", "tests", "benchmarks", "docs", "runs", "build"}
 NOT_CODE = {".md", ".rst", ".toml", ".csv", ".npz", ".png", ".gif", ".jpg", ".pyc", ".log"}
+_ANY_EXERCISE = rf"\b({'|'.join(EXERCISES)})\s*[(=]"
 _LIBRARIES = {*sys.stdlib_module_names, "torch", "numpy", "scipy"}
 
 
@@ -79,9 +80,9 @@ def find_in(files: list[Path], root: Path) -> Found:
     """A filled-in notebook cell is preferred to a function in a script."""
     found, documents = Found(), []
     for path in files:
-        if path.suffix.lower() not in NOT_CODE or len(files) == 1:
+        if len(files) == 1 or not (path.suffix.lower() in NOT_CODE or path.name == "__init__.py"):
             try:
-                document = Document(path, path.relative_to(root).as_posix())
+                document = Document(path, path.relative_to(root).as_posix(), _ANY_EXERCISE)
             except LabError as error:
                 found.unreadable.append(str(error))
                 continue

@@ -19,6 +19,7 @@ from trpo_lab.functions import EXERCISES, Functions, label
 REFERENCE = "the REFERENCE solution"
 PACKAGE_FILE = kit.ROOT / "trpo_lab" / "exercises.py"
 NOTEBOOK_FILE = kit.ROOT / "lab" / "trpo.ipynb"
+_STUDENTS_FILES = (NOTEBOOK_FILE, kit.ROOT / "trpo.ipynb", PACKAGE_FILE)  # nbgrader has no lab/
 # What the lesson's first cells import, for a notebook that has lost them.
 _USUAL_IMPORTS = """
 import math
@@ -36,7 +37,7 @@ def reference_answers() -> dict[str, Answer]:
 
 def current_answers(*files: Path) -> dict[str, Answer]:
     """The notebook's, else the package's, else while solutions are on the reference's."""
-    found = find_in([f for f in files or (NOTEBOOK_FILE, PACKAGE_FILE) if f.exists()], kit.ROOT)
+    found = find_in([f for f in files or _STUDENTS_FILES if f.exists()], kit.ROOT)
     if found.unreadable:
         raise LabError(" ".join(found.unreadable))
     on = toggle.switched_on()

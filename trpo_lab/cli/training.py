@@ -91,15 +91,7 @@ def train(args: argparse.Namespace) -> None:
         raise LabError(f"{out} holds a run. Add --resume to carry it on, or choose a new folder.")
     else:
         run = launch.run(args.env, functions, out=out, **common, **given)
-    print(result_line(run))
-
-
-def result_line(run: Any) -> str:
-    s = run.summary
-    return (
-        f"{s['env']}: return {s['eval_return']:.1f} over {s['settings']['eval_episodes']} episodes, "
-        f"after {s['env_steps']:,} steps in {s['train_seconds']:.1f} s. Curve: {run.out / 'curve.png'}"
-    )
+    print(f"{run.describe()} Curve: {out / 'curve.png'}")
 
 
 def evaluate(args: argparse.Namespace) -> None:

@@ -10,6 +10,8 @@ from trpo_lab.figures.style import BLUE, GREY, MARKERS, RED, Picture, panels, se
 
 History = Sequence[Mapping[str, Any]]
 Groups = Mapping[str, Sequence[History]]  # label -> one history for each seed
+_BAND = " (line: median of seeds; band: worst to best)"
+_STEP_SIZES = {"lr": "learning rate", "max_kl": r"KL limit $\delta$"}
 
 
 def column(history: History, name: str) -> np.ndarray:
@@ -24,20 +26,9 @@ def learning_curves(groups: Groups, title: str) -> Picture:
     return figure
 
 
-def return_and_kl(groups: Groups, title: str) -> Picture:
-    figure, (left, right) = panels(2)
-    _bands(left, groups, "return")
-    left.set_ylabel("return in training")
-    _bands(right, groups, "kl")
-    right.set(ylabel="KL of each step", yscale="log")
-    right.get_legend().remove()
-    figure.suptitle(_titled(title, groups))
-    return figure
-
-
 def _titled(title: str, groups: Groups) -> str:
     several = any(len(runs) > 1 for runs in groups.values())
-    return title + " (line: median of seeds; band: worst to best)" * several
+    return title + _BAND * several
 
 
 def _bands(ax: Any, groups: Groups, name: str) -> None:
@@ -116,16 +107,34 @@ def _panel(ax: Any, history: History, name: str, legend: bool) -> None:
         ax.legend(fontsize=8)
 
 
-def step_size_scan(
-    results: Mapping[str, tuple[str, Sequence[float], np.ndarray]], ylabel: str, title: str
-) -> Picture:
-    """A panel a method: (name of its step size, sizes, scores as sizes x seeds)."""
-    figure, axes = panels(len(results), width=3.4, height=3.3, sharey=True)
-    for index, (method, (xlabel, sizes, scores)) in enumerate(results.items()):
-        ax, colour = axes[index], series(index)["color"]
-        ax.plot(sizes, np.median(scores, 1), marker=MARKERS[index], **series(index))
-        ax.fill_between(sizes, scores.min(1), scores.max(1), color=colour, alpha=0.15, linewidth=0)
-        ax.set(xscale="log", xlabel=xlabel, title=method)
-    axes[0].set_ylabel(ylabel)
-    figure.suptitle(f"{title} (line: median of seeds; band: worst to best)")
+def step_sizes(scans: Mapping[str, Any]) -> Picture:
+    """A panel for each method's `experiments.Scan`."""
+    figure, axes = panels(len(scans), width=3.3, height=3.3, sharey=True)
+    for index, (ax, (method, scan)) in enumerate(zip(axes, scans.items(), strict=True)):
+        _scan_band(ax, index, method, scan.values, scan.returns)
+        ax.set(xlabel=_STEP_SIZES.get(scan.setting, scan.setting), title=method, ylim=(0, 510))
+    axes[0].set_ylabel("return after ten batches")
+    figure.suptitle("CartPole" + _BAND)
     return figure
+
+
+def limit_kept(scans: Mapping[str, Any]) -> Picture:
+    """Scans over max_kl: what each method earned, and how far it overstepped."""
+    figure, (returns, kls) = panels(2)
+    for index, (label, scan) in enumerate(scans.items()):
+        _scan_band(returns, index, label, scan.values, scan.returns)
+        _scan_band(kls, index, label, scan.values, scan.largest_kls / np.c_[scan.values])
+    kls.axhline(1, color=GREY, linewidth=0.8)
+    returns.set(xlabel=_STEP_SIZES["max_kl"], ylabel="return after ten batches", ylim=(0, 510))
+    kls.set(xlabel=_STEP_SIZES["max_kl"], ylabel=r"largest KL of a step / $\delta$", yscale="log")
+    kls.legend()
+    figure.suptitle("CartPole" + _BAND)
+    return figure
+
+
+def _scan_band(
+    ax: Any, index: int, label: str, values: Sequence[float], scores: np.ndarray
+) -> None:
+    ax.semilogx(values, np.median(scores, 1), marker=MARKERS[index], label=label, **series(index))
+    colour = series(index)["color"]
+    ax.fill_between(values, scores.min(1), scores.max(1), color=colour, alpha=0.15, linewidth=0)

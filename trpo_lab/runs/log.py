@@ -24,6 +24,13 @@ class Run:
     policy: "Policy" = field(repr=False)
     out: Path | None
 
+    def describe(self) -> str:
+        s = self.summary
+        return (
+            f"{s['env']}: return {s['eval_return']:.1f} over {s['settings']['eval_episodes']} "
+            f"episodes, after {s['env_steps']:,} steps in {s['train_seconds']:.1f} s."
+        )
+
 
 def write_history(out: Path, history: list[Row]) -> None:
     rows = [row | {"version": VERSION} for row in history]

@@ -1,0 +1,153 @@
+"""Grading a class: several submissions at a time, each result saved as it comes."""
+
+import atexit
+import hashlib
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from dataclasses import dataclass, replace
+from os import environ
+from pathlib import Path
+
+from trpo_lab import __version__
+from trpo_lab.answers.cells import decode
+from trpo_lab.answers.find import Answer, Found
+from trpo_lab.checks.suite import public_suite
+from trpo_lab.errors import LabError
+from trpo_lab.files import write_atomic
+from trpo_lab.functions import EXERCISES
+
+from .. import limits, sandbox
+from ..grading import Grader, Hidden, Score
+from ..rubric import Rubric
+from ..runner import Runner
+from .collect import Submission
+from .results import UNGRADABLE, Result, assess, file_name, search
+
+SECRET_FILE = "course-secret.txt"
+_local = threading.local()  # each thread of a pool, or of a Dask worker, keeps one Runner
+_runners: list[Runner] = []
+
+
+@dataclass(frozen=True)
+class Exam:
+    """All that a worker needs, besides the answers."""
+
+    rubric: Rubric
+    hidden: Hidden
+    private: tuple[Path, ...]  # what student code must not see
+    uid: int | None = None  # whom to run it as, where there is no sandbox
+
+    def digest(self) -> str:
+        public = [public_suite(name) for name in EXERCISES]
+        return _digest((__version__, self.rubric, self.hidden, public, protection()))
+
+
+def _digest(thing: object) -> str:
+    return hashlib.sha256(ascii(thing).encode()).hexdigest()
+
+
+def read_secret(file: Path | None, default: Path | None = None) -> str:
+    """From `file`, else TRPO_LAB_SECRET, else `default`, which is made on first use."""
+    if file is None and environ.get("TRPO_LAB_SECRET"):
+        return environ["TRPO_LAB_SECRET"]
+    if file is None and default is not None and not default.exists():
+        write_atomic(default, secrets.token_hex() + "\n")
+    if (file := file or default) is None:
+        return secrets.token_hex()
+    if not (secret := decode(file.read_bytes())[0].strip()):
+        raise LabError(f"{file} is empty. Put any text in it that students cannot guess.")
+    return secret
+
+
+def protection() -> str:
+    """What stands between student code and this machine."""
+    if why := sandbox.why_unavailable():
+        measures = limits.summary()
+        return (
+            f"NO SANDBOX ({why}). Each answer has its own process, with {measures}. "
+            "Code written to attack could still read and change your files."
+        )
+    return f"bubblewrap (no network, none of your files), with {limits.summary()}."
+
+
+def grade_found(exam: Exam, result: Result, found: Found) -> Result:
+    """One job. It needs no file of the submission, so it can run on another machine."""
+    setup = exam.rubric, exam.private, exam.uid
+    if getattr(_local, "setup", None) != setup or _local.runner not in _runners:
+        if hasattr(_local, "runner"):
+            _local.runner.close()
+        runner = Runner(exam.rubric, isolate=True, warm=True, hidden=exam.private, uid=exam.uid)
+        _local.setup, _local.runner = setup, runner
+        _runners.append(runner)
+    grader = Grader(exam.rubric, exam.hidden, _local.runner)
+
+    def score(exercise: str, answer: Answer | None) -> Score:
+        if grader.runner not in _runners:
+            raise CancelledError
+        return grader.score(exercise, answer)
+
+    return assess(result, found, score)
+
+
+@atexit.register
+def close_runners() -> None:
+    while _runners:
+        _runners.pop().close()
+
+
+def grade_class(
+    submissions: list[Submission],
+    exam: Exam,
+    store: Path,
+    pool: Executor,
+    window: int,
+    advance: Callable[[], object],
+    reuse: bool = True,
+) -> Iterator[Result]:
+    """Leaves one file for each student in `store`, and no other; returns them, read lazily.
+
+    A stored result is reused only if the answers, the rubric and the cases are all unchanged.
+    """
+    paths = {s.student: store / f"{file_name(s.student)}.json" for s in submissions}
+    for stale in set(store.glob("*.json")) - set(paths.values()):
+        stale.unlink()
+    exam_digest = exam.digest()
+    running: dict[Future[Result], Result] = {}
+
+    def finish_some() -> None:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            result = running.pop(future)
+            try:
+                result = future.result()
+            except LabError:  # the grader itself cannot start: every student would fail alike
+                raise
+            except Exception as error:
+                reason = f"The grader failed on it: {type(error).__name__}: {error}"
+                result = replace(result, status=UNGRADABLE, reason=reason, scores=[], key="")
+            result.save(paths[result.student])
+            advance()
+
+    for submission in submissions:
+        found, path = search(submission), paths[submission.student]
+        contents = found.attempts, sorted(found.seen), found.repairs, found.unreadable
+        key = _digest((exam_digest, submission.id, contents))
+        if reuse and _stored_key(path) == key:
+            advance()
+            continue
+        path.unlink(missing_ok=True)
+        result = Result(submission.student, submission.id, key=key)
+        running[pool.submit(grade_found, exam, result, found)] = result
+        while len(running) >= window:  # so that memory does not grow with the class
+            finish_some()
+    while running:
+        finish_some()
+    return map(Result.read, paths.values())
+
+
+def _stored_key(path: Path) -> str:
+    try:
+        return Result.read(path).key
+    except (LabError, TypeError, KeyError):
+        return ""

@@ -1,0 +1,104 @@
+"""`trpo-lab grade`: from a download to grades, feedback, a report and a filled-in sheet."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from trpo_lab.errors import LabError
+from trpo_lab.files import read_json, require_empty, write_atomic, write_json
+from trpo_lab.runs import jobs
+
+from ..rubric import Rubric
+from ..single import draw_hidden
+from .batch import SECRET_FILE, Exam, close_runners, grade_class, protection, read_secret
+from .collect import submissions_in
+from .reports import Marks, write_reports
+from .results import VERSION
+from .sheets import Sheet
+
+MARKER = "grading.json"
+
+
+def grade(
+    path: Path,
+    out: Path,
+    rubric: Rubric,
+    *,
+    secret_file: Path | None = None,
+    marks: Marks | None = None,
+    sheet: Sheet | None = None,
+    scale: bool = False,
+    regrade: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+) -> str:
+    """Returns a summary for the terminal."""
+    factor = sheet.factor(rubric.most() + (marks.most if marks else 0), scale) if sheet else 1
+    if sheet and sheet.path.resolve().is_relative_to(out.resolve()):
+        raise LabError(f"Keep the exported sheet outside {out}, whose files are replaced.")
+    with ExitStack() as stack:
+        submissions = stack.enter_context(submissions_in(path, skip=out))
+        _prepare(out)
+        secret = read_secret(secret_file, out / SECRET_FILE)
+        private = (path, out, *filter(None, [secret_file, sheet and sheet.path]))
+        exam = Exam(rubric, draw_hidden(secret), tuple(p.resolve() for p in private))
+        if cluster:
+            pool = stack.enter_context(jobs.cluster(cluster))
+            protected, window = pool.submit(protection).result(), 4 * (workers or 16)
+        else:
+            workers = workers or jobs.cores()
+            pool = stack.enter_context(ThreadPoolExecutor(workers))
+            stack.callback(close_runners)  # first, so that Ctrl-C need not wait for a runaway
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            protected, window = protection(), 2 * workers
+        print(f"Protection: {protected}", flush=True)
+        bar = stack.enter_context(tqdm(total=len(submissions), unit="student", disable=None))
+        results = grade_class(
+            submissions, exam, out / "results", pool, window, bar.update, not regrade
+        )
+    rows = write_reports(results, out, rubric, marks, protected)
+    counts = ", ".join(
+        f"{n} {status}" for status, n in Counter(r["status"] for r in rows).most_common()
+    )
+    lines = [
+        f"{counts}. {sum(bool(row['note']) for row in rows)} to look at: see {out / 'report.html'}",
+        f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
+    ]
+    return "\n".join([*lines, _fill(sheet, rows, factor, out)] if sheet else lines)
+
+
+def _prepare(out: Path) -> None:
+    """Move the last run's summaries aside: if this run is cut short, none may pass for its own."""
+    if not (out / MARKER).exists():
+        require_empty(out)
+        write_json(out / MARKER, {"version": VERSION})
+    read_json(out / MARKER, VERSION)
+    for old in [
+        out / "grades.csv",
+        out / "report.html",
+        out / "unmatched.txt",
+        *out.glob("sheet.*"),
+    ]:
+        if old.exists():
+            (out / "previous").mkdir(exist_ok=True)
+            old.replace(out / "previous" / old.name)
+
+
+def _fill(sheet: Sheet, rows: list[dict[str, Any]], factor: float, out: Path) -> str:
+    shared = {key for key, count in Counter(row["id"] for row in rows).items() if count > 1}
+    grades = {
+        row["id"]: None if row["total"] is None or row["id"] in shared else row["total"] * factor
+        for row in rows
+    }
+    content, unmatched = sheet.filled(grades)
+    target = out / f"sheet{sheet.path.suffix or '.csv'}"
+    write_atomic(target, content)
+    write_atomic(out / "unmatched.txt", "".join(f"{line}\n" for line in unmatched))
+    return (
+        f"To upload, with {sheet.headings[sheet.column]!r} filled in: {target}. "
+        f"{len(unmatched)} unmatched: see {out / 'unmatched.txt'}"
+    )

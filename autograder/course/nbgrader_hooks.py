@@ -1,0 +1,226 @@
+"""What an nbgrader course's configuration loads.
+
+For our assignments, nbgrader runs no student code. Each notebook is rebuilt from the source and
+the student's answers, and the test cells are given the scores of `trpo-lab grade`.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbconvert.exporters import NotebookExporter
+from nbformat import NotebookNode
+from nbformat.v4 import new_output
+from nbgrader.api import MissingEntry
+from nbgrader.converters import Autograde
+from nbgrader.plugins import ExportPlugin
+from nbgrader.preprocessors import ClearSolutions, Execute
+from traitlets.config import Config
+from traitlets.utils.importstring import import_item
+
+from trpo_lab.answers.cells import MAX_FILE_BYTES, decode, notebook_cells, source_of
+from trpo_lab.answers.find import files_under
+from trpo_lab.errors import LabError
+from trpo_lab.files import csv_text, write_atomic
+from trpo_lab.functions import EXERCISES
+
+from ..rubric import read_rubric
+from ..single import draw_hidden
+from .batch import SECRET_FILE, Exam, grade_found, read_secret
+from .collect import Submission, entries_under
+from .results import Result, search
+
+NOTEBOOK = "trpo.ipynb"
+PRIVATE = "trpo-lab"  # in the course: a folder for each of our assignments, with rubric and secret
+
+
+def _is_ours(assignment: str) -> bool:
+    return Path(PRIVATE, assignment, SECRET_FILE).exists()  # nbgrader works in the course's root
+
+
+def configure(c: Config) -> None:
+    """Add our parts to whatever the course has configured already."""
+
+    def configured(name: str, default: Any) -> Any:
+        value = c.Autograde[name] if name in c.Autograde else default
+        if hasattr(value, "get_value"):  # such as a list that the course has appended to
+            return value.get_value(default)
+        return import_item(value) if isinstance(value, str) else value
+
+    def mixed(mixin: type, base: Any) -> Any:
+        return base if issubclass(base, mixin) else type(base.__name__, (mixin, base), {})
+
+    steps = configured("autograde_preprocessors", Autograde.autograde_preprocessors.default())
+    steps = [import_item(step) if isinstance(step, str) else step for step in steps]
+    c.Autograde.autograde_preprocessors = [
+        mixed(SkipOurs, step) if isinstance(step, type) and issubclass(step, Execute) else step
+        for step in steps
+    ]
+    c.Autograde.exporter_class = mixed(Rebuild, configured("exporter_class", NotebookExporter))
+    their_hook = configured("pre_convert_hook", None)
+
+    def accept_any_name(assignment: str, student: str, notebooks: list[str]) -> None:
+        folder = Path(notebooks[0]).parent
+        if _is_ours(folder.name):
+            notebooks[:] = [str(folder / NOTEBOOK)]  # Rebuild reads the whole folder
+        if their_hook:
+            their_hook(assignment=assignment, student=student, notebooks=notebooks)
+
+    c.Autograde.pre_convert_hook = accept_any_name
+    if "plugin_class" not in c.ExportApp:
+        c.ExportApp.plugin_class = QuotedExport
+
+
+class SkipOurs(Execute):
+    def preprocess(self, nb: Any, resources: Any = None, km: Any = None) -> Any:
+        if _is_ours(resources["nbgrader"]["assignment"]):
+            return nb, resources
+        return super().preprocess(nb, resources)
+
+
+class Rebuild(NotebookExporter):
+    """nbgrader reads a notebook twice: as submitted, to sanitise it; then its copy, to grade it."""
+
+    def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
+        ids, parent = resources["nbgrader"], self.parent
+        if not _is_ours(ids["assignment"]):
+            return super().from_filename(filename, resources, **options)
+        folders = parent.coursedir  # type: ignore[union-attr]
+        submitted = Path(
+            folders.format_path(folders.submitted_directory, ids["student"], ids["assignment"])
+        )
+        if Path(filename).parent.resolve() == submitted.resolve():
+            self.found = search(Submission("", "", entries_under(submitted)))
+            self.cells = _students_cells(submitted)
+            source = Path(folders.format_path(folders.source_directory, ".", ids["assignment"]))
+            notebook = self._with_answers(nbformat.read(source / NOTEBOOK, 4))
+        else:
+            result = grade_found(_exam(Path.cwd(), ids["assignment"]), Result("", ""), self.found)
+            for line in filter(None, [result.reason, *result.doubts]):
+                self.log.warning("%s (%s): %s", ids["student"], result.status, line)
+            notebook = self._with_outputs(nbformat.read(filename, 4), result)
+        return self.from_notebook_node(notebook, resources, **options)
+
+    def _with_answers(self, source: NotebookNode) -> NotebookNode:
+        notebook = ClearSolutions(parent=self).preprocess(source, {})[0]
+        given = {cell.source.strip() for cell in notebook.cells if not _tags(cell).get("solution")}
+        answers = self.found.answers()
+        for above, cell in zip(notebook.cells, notebook.cells[1:], strict=False):
+            name = _tags(cell).get("grade_id")
+            if name in answers:
+                cell.source = "\n\n".join(text for _, _, text in answers[name].modules[""])
+            elif cell.cell_type == "markdown" and _tags(cell).get("solution"):
+                cell.source = _written_answer(self.cells, name, above.source, given) or cell.source
+        return notebook
+
+    def _with_outputs(self, notebook: NotebookNode, result: Result) -> NotebookNode:
+        scores = {f"test_{score.exercise}": score for score in result.scores}
+        pictures = {source_of(cell).strip(): _pictures(cell) for cell in self.cells}
+        for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+            name = _tags(cell).get("grade_id", "")
+            if not _tags(cell).get("grade") or _tags(cell).get("solution"):
+                cell.outputs = pictures.get(cell.source.strip(), [])  # markers may need them
+            elif name.removeprefix("test_") not in EXERCISES:
+                raise LabError(f"The test cell {name} is not the lab's, and would not be run.")
+            else:
+                score = scores.get(name)
+                text = score.text if score else f"NOT GRADED ({result.status}). {result.reason}"
+                share = score.points / score.most if score and score.most else 0.0
+                points = repr(round(share * _tags(cell)["points"], 6))
+                cell.outputs = [
+                    new_output("stream", name="stdout", text=text + "\n"),
+                    new_output("execute_result", {"text/plain": points}, execution_count=None),
+                ]
+        return notebook
+
+
+@cache
+def _exam(course: Path, assignment: str) -> Exam:
+    private = course / PRIVATE / assignment
+    hidden = draw_hidden(read_secret(private / SECRET_FILE))
+    # The course's folders one by one, as its root may hold the Python that we run on.
+    names = (PRIVATE, "source", "submitted", "autograded", "feedback", "gradebook.db")
+    return Exam(read_rubric(private / "rubric.toml"), hidden, tuple(course / n for n in names))
+
+
+def _tags(cell: dict[str, Any]) -> dict[str, Any]:
+    metadata = cell.get("metadata")
+    tags = metadata.get("nbgrader") if isinstance(metadata, dict) else None
+    return tags if isinstance(tags, dict) else {}
+
+
+def _students_cells(folder: Path) -> list[dict[str, Any]]:
+    """Of the notebook with the fewest unanswered questions."""
+    notebooks = []
+    for path in files_under(folder):
+        if ".ipynb" in path.name and path.stat().st_size <= MAX_FILE_BYTES:
+            try:
+                cells = notebook_cells(decode(path.read_bytes())[0], path.name, [])
+            except (LabError, AttributeError):
+                continue
+            text = "\n".join(map(source_of, cells))
+            notebooks.append((text.count("**Question") - text.count("YOUR ANSWER HERE"), cells))
+    return max(notebooks, key=lambda pair: pair[0])[1] if notebooks else []
+
+
+def _written_answer(cells: list[dict[str, Any]], name: str, question: str, given: set[str]) -> str:
+    """The cell with that id, or else the one after the question; and any that were split off it."""
+    texts = [source_of(cell).strip() for cell in cells]
+    starts = [i + 1 for i, text in enumerate(texts) if text == question.strip()]
+    starts += [i for i, cell in enumerate(cells) if _tags(cell).get("grade_id") == name]
+    parts = []
+    for cell, text in list(zip(cells, texts, strict=True))[starts[0] :] if starts else []:
+        own = _tags(cell).get("grade_id")
+        if own != name and (own or text in given or text.startswith("##")):
+            break
+        if text not in ("", "YOUR ANSWER HERE"):
+            parts.append(text if cell["cell_type"] == "markdown" else f"```\n{text}\n```")
+    # Formgrader renders Markdown as HTML, in the marker's own browser.
+    return (
+        re.sub(r"<(?=[a-zA-Z/!?])", "< ", "\n\n".join(parts))
+        .replace("](", "] (")
+        .replace("]:", "] :")
+    )
+
+
+def _pictures(cell: dict[str, Any]) -> list[NotebookNode]:
+    try:
+        images = [
+            "".join(out.get("data", {}).get("image/png", "")) for out in cell.get("outputs", [])
+        ]
+    except (AttributeError, TypeError):
+        return []
+    valid = [image for image in images if re.fullmatch(r"[\w+/=\s]+", image)]
+    return [new_output("display_data", {"image/png": image}) for image in valid]
+
+
+class QuotedExport(ExportPlugin):
+    """The columns of nbgrader's own export, in a CSV that survives a comma in a name."""
+
+    def export(self, gradebook: Any) -> None:
+        columns = "assignment duedate timestamp student_id last_name first_name email".split()  # noqa: SIM905
+        columns += ["raw_score", "late_submission_penalty", "score", "max_score"]
+        rows = []
+        for task in gradebook.assignments:
+            for who in gradebook.students:
+                if _wanted(task.name, self.assignment) and _wanted(who.id, self.student):
+                    try:
+                        work = gradebook.find_submission(task.name, who.id)
+                        when, raw, penalty = (
+                            work.timestamp,
+                            work.score,
+                            work.late_submission_penalty,
+                        )
+                    except MissingEntry:
+                        when, raw, penalty = None, 0.0, 0.0
+                    person = who.id, who.last_name, who.first_name, who.email
+                    marks = raw, penalty, max(0.0, raw - penalty), task.max_score
+                    values = task.name, task.duedate, when, *person, *marks
+                    rows.append(dict(zip(columns, values, strict=True)))
+        write_atomic(Path(self.to or "grades.csv"), csv_text(columns, rows))
+
+
+def _wanted(name: str, chosen: list[Any]) -> bool:
+    return not chosen or name in map(str, chosen)

@@ -1,0 +1,106 @@
+"""What grading writes for people: grades.csv, a page for each student, and the class report."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+import jinja2
+
+from trpo_lab.files import csv_text, write_atomic
+from trpo_lab.functions import EXERCISES
+
+from ..rubric import Rubric
+from .results import GRADED, VERSION, Result, file_name
+
+TEMPLATES = Path(__file__).with_name("templates")
+_pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
+_pages.filters["g"] = lambda number: f"{round(number, 2):g}"
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Marks for the written questions. A student's are None until all have been marked."""
+
+    most: float
+    by_student: dict[str, float | None]
+
+    def of(self, result: Result) -> float | None:
+        names = (result.student, file_name(result.student), result.id)
+        return next((self.by_student[name] for name in names if name in self.by_student), None)
+
+
+def write_reports(
+    results: Iterable[Result], out: Path, rubric: Rubric, marks: Marks | None, protection: str
+) -> list[dict[str, Any]]:
+    """Returns the rows of grades.csv, which is written last."""
+    rows, pages = [], set()
+    most = rubric.most() + (marks.most if marks else 0)
+    mistakes: Counter[tuple[str, str]] = Counter()
+    explanations: dict[tuple[str, str], str] = {}
+    for result in results:
+        row = _row(result, marks)
+        rows.append(row)
+        page = _pages.get_template("feedback.html").render(
+            result=result, row=row, most=most, marks=marks
+        )
+        write_atomic(out / row["feedback"], page)
+        pages.add(out / row["feedback"])
+        for score in result.scores:
+            if score.mistake:
+                mistakes[score.exercise, score.mistake] += 1
+                explanations[score.exercise, score.mistake] = score.explanation
+    for stale in set((out / "feedback").glob("*.html")) - pages:
+        stale.unlink()
+
+    graded = [row for row in rows if row["status"] == GRADED]
+    totals = [row["total"] for row in graded]
+    report = _pages.get_template("report.html").render(
+        rows=rows,
+        most=most,
+        protection=protection,
+        graded=len(graded),
+        mean=mean(totals or [0]),
+        median=median(totals or [0]),
+        bins=_bins(totals, most),
+        exercises=[
+            (name, rubric.most(name), [row[name] for row in rows if name in row])
+            for name in EXERCISES
+        ],
+        mistakes=[(*key, count, explanations[key]) for key, count in mistakes.most_common(12)],
+        looks=sorted((row for row in rows if row["note"]), key=lambda row: row["status"] == GRADED),
+    )
+    write_atomic(out / "report.html", report)
+    columns = ["student", "status", "total", *EXERCISES, *["written"] * bool(marks)]
+    write_atomic(
+        out / "grades.csv", csv_text([*columns, "id", "note", "feedback", "version"], rows)
+    )
+    return rows
+
+
+def _row(result: Result, marks: Marks | None) -> dict[str, Any]:
+    row: dict[str, Any] = {score.exercise: score.points for score in result.scores} | {
+        "student": result.student,
+        "status": result.status,
+        "total": result.total,
+        "id": result.id,
+        "note": " ".join([result.reason, *result.doubts]).strip(),
+        "feedback": f"feedback/{file_name(result.student)}.html",
+        "version": VERSION,
+    }
+    if marks:
+        row["written"] = written = marks.of(result)
+        if result.total is not None and written is not None:
+            row["total"] = round(result.total + written, 6)
+        elif result.total is not None:
+            note = f"The written questions are not all marked in nbgrader. {row['note']}".strip()
+            row |= {"status": "awaiting marks", "total": None, "note": note}
+    return row
+
+
+def _bins(totals: list[float], most: float) -> list[tuple[str, int]]:
+    """Tenths of the range, and full marks apart."""
+    counts = Counter(int(round(10 * total / most, 6)) if most else 10 for total in totals)
+    return [(f"{most * i / 10:g}" + "+" * (i < 10), counts[i]) for i in range(11)]

@@ -1,0 +1,142 @@
+"""Figures of the two-state problem, and of why a step in parameters is not a step in policy."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from trpo_lab.figures.style import BLUE, GREEN, GREY, MARKERS, RED, Picture, panels, series
+
+Array = np.ndarray
+
+
+def same_step(stds: Sequence[float], step: float) -> Picture:
+    figure, axes = panels(len(stds), height=3, sharex=True)
+    actions = np.linspace(-3, 3.5, 1300)
+    for ax, std in zip(axes, stds, strict=True):
+        old, new = (
+            np.exp(-(((actions - mean) / std) ** 2) / 2) / std / math.sqrt(2 * math.pi)
+            for mean in (0, step)
+        )
+        shared = math.erfc(abs(step) / std / math.sqrt(8))
+        ax.plot(actions, old, label="before", **series(0))
+        ax.plot(actions, new, label="after", **series(1))
+        ax.fill_between(actions, np.minimum(old, new), color=GREY, alpha=0.25, label="shared")
+        ax.set(title=f"std {std:g}: {shared:.0%} shared", xlabel="action", ylabel="density")
+    axes[0].legend()
+    figure.suptitle(f"The same step: the mean moves by {step:g}")
+    return figure
+
+
+def _returns(ax: Any, line: Array, returns: Array) -> None:
+    contours = ax.contour(
+        line, line, returns, np.arange(2, 19, 2), colors="#aaaaaa", linewidths=0.8
+    )
+    ax.clabel(contours, fmt="%g", fontsize=8, colors=GREY)
+    ax.set(xlabel=r"$\theta_A$: logit of staying in A", ylabel=r"$\theta_B$: logit of staying in B")
+    ax.set_aspect("equal")
+    ax.grid(False)
+
+
+def climbs(
+    paths: Mapping[str, tuple[Array, Array]], landscape: tuple[Array, Array], best: float
+) -> Picture:
+    figure, (plane, curve) = panels(2, height=4.4)
+    _returns(plane, *landscape)
+    plane.set(xlim=plane.get_xlim(), ylim=plane.get_ylim(), title="Paths over the true return")
+    for index, (label, (thetas, returns)) in enumerate(paths.items()):
+        look = series(index) | {"marker": MARKERS[index % 5], "markersize": 4}
+        plane.plot(*thetas.T, markevery=max(1, len(thetas) // 30), **look)
+        result = f"{len(returns) - 1} updates" if returns[-1] >= 0.95 * best else "stuck"
+        curve.plot(returns, label=f"{label}: {result}", markevery=[-1], **look)
+    curve.axhline(0.95 * best, color=GREY, linewidth=0.8)
+    curve.text(0.1, 0.957 * best, "95% of the best return", color=GREY, fontsize=9)
+    curve.set(xlabel="updates", ylabel="true return", title="Return after each update")
+    curve.set_xscale("symlog", linthresh=1, linscale=0.3)
+    curve.set(xlim=(0, None), ylim=(None, best))
+    figure.legend(loc="outside lower center", ncols=min(len(paths), 3) if len(paths) != 4 else 2)
+    return figure
+
+
+def surrogate(wide: tuple[Array, Array], near: tuple[Array, Array]) -> Picture:
+    """Each view is distances, and rows of true return, surrogate and lower bound."""
+    figure, axes = panels(2)
+    for ax, (distances, curves), title in zip(axes, (wide, near), ("Far", "Close up"), strict=True):
+        for index, label in enumerate(("true return", "your surrogate", "lower bound")):
+            ax.plot(distances, curves[index], label=label, **series(index))
+        low, high = curves[:2].min(), curves[:2].max()
+        ax.set_ylim(low - 0.1 * (high - low), high + 0.1 * (high - low))
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        ax.set(title=title, xlabel="distance from the old policy", ylabel="return")
+        ax.locator_params(nbins=6)
+    best = near[1][2].argmax()
+    axes[1].plot(near[0][best], near[1][2, best], "o", color=GREEN, label="the bound's best step")
+    axes[0].legend()
+    axes[1].legend()
+    return figure
+
+
+def kl_bowl(distances: Array, kls: Mapping[str, Array]) -> Picture:
+    figure, axes = panels(3, width=3.3, height=3.1)
+    for index, (label, values) in enumerate(kls.items()):
+        slope = np.gradient(values, distances, edge_order=2)
+        curves = (values, slope, np.gradient(slope, distances, edge_order=2))
+        for ax, curve in zip(axes, curves, strict=True):
+            ax.plot(distances, curve, label=label, **series(index))
+            ax.plot(0, np.interp(0, distances, curve), "o", color=series(index)["color"])
+    for ax, title in zip(axes, ("your KL", "its slope", "its curvature"), strict=True):
+        ax.axhline(0, color=GREY, linewidth=0.8)
+        ax.set(ylabel=title, xlabel="distance from the old policy")
+    axes[0].legend()
+    figure.suptitle("At the old policy (dots): zero, flat, and curved")
+    return figure
+
+
+def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
+    """`region` comes from `two_state.Around.region`."""
+    figure, (ax,) = panels(width=8.4, height=5.4)
+    centre, F, g = region["centre"], region["fisher"], region["gradient"]
+    angles = np.linspace(0, 2 * np.pi, 200)
+    unit = np.stack([np.cos(angles), np.sin(angles)], 1)
+
+    def to_ellipse(directions: Array) -> Array:
+        return directions * np.sqrt(2 * delta / (directions @ F * directions).sum(-1))[..., None]
+
+    ellipse, plain, natural = map(to_ellipse, (unit, g, np.linalg.solve(F, g)))
+    reach = 1.35 * np.abs(ellipse).max()
+    ax.set(xlim=centre[0] + [-reach, reach], ylim=centre[1] + [-reach, reach], autoscale_on=False)
+    line, near = region["line"], np.abs(region["line"][:, None] - centre) <= reach + 0.2
+    shown = region["returns"][near[:, 1]][:, near[:, 0]]
+    contours = ax.contour(
+        line[near[:, 0]], line[near[:, 1]], shown, 9, colors="#aaaaaa", linewidths=0.8
+    )
+    ax.clabel(contours, fmt="%g", fontsize=8, colors=GREY)
+    ax.plot([], [], color="#aaaaaa", linewidth=0.8, label="true return")
+    ax.contour(*(centre[:, None] + region["offsets"]), region["kls"], [delta], colors="black")
+    ax.plot([], [], color="black", label=r"your KL $= \delta$")
+    ax.plot(*(centre + ellipse).T, "--", color=BLUE, label="Fisher ellipse")
+    circle = centre + np.linalg.norm(plain) * unit
+    ax.plot(*circle.T, ":", color=RED, linewidth=2, label="Euclidean circle")
+    for step, colour, marker, name in ((plain, RED, "s", "plain"), (natural, BLUE, "^", "natural")):
+        label = f"{name} gradient: gains {g @ step:.2f} to first order"
+        ends = np.stack([centre, centre + step]).T
+        ax.plot(
+            *ends,
+            color=colour,
+            linewidth=2.5,
+            marker=marker,
+            markersize=9,
+            markevery=[1],
+            label=label,
+        )
+    ax.plot(*centre, "ko", label="old policy")
+    ax.set(
+        xlabel=r"$\theta_A$",
+        ylabel=r"$\theta_B$",
+        title=rf"The trust region at $\delta$ = {delta:g}",
+    )
+    ax.set_aspect("equal")
+    ax.grid(False)
+    ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+    return figure

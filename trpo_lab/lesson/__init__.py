@@ -1,0 +1,1 @@
+"""What the notebook measures with your functions. `figures` draws the results."""

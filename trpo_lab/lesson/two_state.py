@@ -1,0 +1,135 @@
+"""A problem so small that everything about it is exact, and can be drawn in the plane.
+
+Two states, A and B; two actions, stay and switch. Staying pays 1 in A and 2 in B, switching
+pays 0. theta, (2,), holds the logit of staying in each state.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.distributions import Categorical
+
+from trpo_lab.functions import Functions
+from trpo_lab.settings import Settings
+from trpo_lab.step import Problem, trpo_step, value_and_grad
+
+GAMMA = 0.9
+FIRST_STATE = torch.tensor([0.8, 0.2], dtype=torch.float64)
+PAY = torch.tensor([1.0, 2.0], dtype=torch.float64)
+START = torch.tensor([0.9, 0.1], dtype=torch.float64).logit()
+BEST_RETURN = 18.4  # switch in A, stay in B
+STATES, ACTIONS = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 0, 1])  # action 0 is stay
+
+
+def dists(theta: Tensor, states: Tensor) -> Categorical:
+    stay = theta[states]
+    return Categorical(logits=torch.stack([stay, torch.zeros_like(stay)], -1), validate_args=False)
+
+
+def _occupancy(theta: Tensor) -> Tensor:
+    """(I - gamma P)^-1, (..., 2, 2): discounted visits to each state from each state."""
+    a, b = theta.sigmoid().unbind(-1)
+    moves = torch.stack([a, 1 - a, 1 - b, b], -1).unflatten(-1, (2, 2))
+    return torch.linalg.inv(torch.eye(2) - GAMMA * moves)
+
+
+def true_return(theta: Tensor) -> Tensor:
+    """eta(theta), for parameters (..., 2)."""
+    return (FIRST_STATE @ _occupancy(theta) * theta.sigmoid() * PAY).sum(-1)
+
+
+def landscape(size: float = 7) -> tuple[np.ndarray, np.ndarray]:
+    """Grid lines, (n,), and the true return over them, indexed [theta_B, theta_A]."""
+    line = torch.linspace(-size, size, 121, dtype=torch.float64)
+    grid = torch.stack(torch.meshgrid(line, line, indexing="xy"), -1)
+    return line.numpy(), true_return(grid).numpy()
+
+
+class Around:
+    """The surrogate and the KL near one old policy, computed by your functions."""
+
+    def __init__(self, fns: Functions, theta_old: Tensor = START) -> None:
+        self.fns, self.theta_old = fns, theta_old
+        occupancy = _occupancy(theta_old)
+        values = occupancy @ (theta_old.sigmoid() * PAY)
+        q = torch.stack([PAY + GAMMA * values, GAMMA * values.flip(0)], -1)
+        self.advantages = (q - values[:, None]).flatten()
+        self.visits = FIRST_STATE @ occupancy  # rho(s), which adds up to 1 / (1 - gamma)
+        # A batch of the four (state, action) pairs, each weighted as an endless batch would.
+        chances = self.visits[STATES] * dists(theta_old, STATES).log_prob(ACTIONS).exp()
+        self.problem = Problem(dists, theta_old, STATES, ACTIONS, 4 * chances * self.advantages)
+
+    def surrogate(self, theta: Tensor) -> Tensor:
+        """The surrogate's prediction of the return."""
+        old, new = dists(self.theta_old, STATES), dists(theta, STATES)
+        loss = self.fns.compute_surr_loss(old, new, ACTIONS, self.problem.advs)
+        return true_return(self.theta_old) - loss
+
+    def lower_bound(self, theta: Tensor) -> Tensor:
+        """Theorem 1 of the paper."""
+        alpha = (theta.sigmoid() - self.theta_old.sigmoid()).abs().max()
+        epsilon = self.advantages.abs().max()
+        return self.surrogate(theta) - 4 * epsilon * GAMMA / (1 - GAMMA) ** 2 * alpha**2
+
+    def kl(self, theta: Tensor) -> Tensor:
+        return self._weighted_kl(dists(self.theta_old, STATES), dists(theta, STATES))
+
+    def _weighted_kl(self, old: Categorical, new: Categorical) -> Tensor:
+        """The mean over states, each counted as often as the old policy visits it."""
+        each = [
+            self.fns.compute_kl(*(Categorical(logits=d.logits[[row]]) for d in (old, new)))
+            for row in (0, 2)
+        ]
+        return (1 - GAMMA) * self.visits @ torch.stack(each)
+
+    def gradient(self) -> Tensor:
+        """Of the true return, at the old policy."""
+        return value_and_grad(true_return, self.theta_old)[1]
+
+    def fisher(self) -> Tensor:
+        return torch.autograd.functional.hessian(self.kl, self.theta_old)
+
+    def along(self, direction: Tensor, distances: np.ndarray, *curves: Callable) -> np.ndarray:
+        """Each curve's values on a line through the old policy, (curves, distances)."""
+        points = [self.theta_old + t * direction / direction.norm() for t in distances]
+        return np.array([[float(curve(theta)) for theta in points] for curve in curves])
+
+    def region(self) -> dict[str, np.ndarray]:
+        """All that `figures.trust_region` draws."""
+        line, returns = landscape()
+        offsets = np.linspace(-9, 9, 121)
+        # Each parameter belongs to one state, so the KL on a grid is a sum of two curves.
+        in_a, in_b = (self.along(axis, offsets, self.kl)[0] for axis in torch.eye(2))
+        return {
+            "line": line,
+            "returns": returns,
+            "centre": self.theta_old.numpy(),
+            "offsets": offsets,
+            "kls": in_a[None, :] + in_b[:, None],
+            "fisher": self.fisher().numpy(),
+            "gradient": self.gradient().numpy(),
+        }
+
+    def trpo(self, max_kl: float) -> Tensor:
+        settings = Settings(max_kl=max_kl, damping=1e-8, fisher_fraction=1)
+        fns = replace(self.fns, compute_kl=self._weighted_kl)
+        return trpo_step(fns, self.problem, settings).theta
+
+
+def climb(update: Callable[[Tensor], Tensor], most: int = 600) -> tuple[np.ndarray, np.ndarray]:
+    """Parameters and returns from START on, until 95% of the best return or `most` updates."""
+    path = [START]
+    while len(path) <= most and true_return(path[-1]) < 0.95 * BEST_RETURN:
+        path.append(update(path[-1]))
+    return torch.stack(path).numpy(), true_return(torch.stack(path)).numpy()
+
+
+def plain_gradient(rate: float) -> tuple[np.ndarray, np.ndarray]:
+    return climb(lambda theta: theta + rate * value_and_grad(true_return, theta)[1])
+
+
+def trpo(fns: Functions, max_kl: float) -> tuple[np.ndarray, np.ndarray]:
+    return climb(lambda theta: Around(fns, theta).trpo(max_kl))
