@@ -114,7 +114,7 @@ paths = {f"rate {rate}": two_state.plain_gradient(rate) for rate in (0.1, 1, 10)
 geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 
 # %% [markdown]
-# The small rate crawls. The large one leaps to "always stay in A", where the sigmoid is flat and the gradient all but vanishes, and it is still there 600 updates later. Rate 1 works, but we know that only because we tried it.
+# The small rate crawls. The large one leaps off the map to "always stay where you are", where both sigmoids are flat and the gradient all but vanishes, and it is still there 600 updates later. Rate 1 works, but we know that only because we tried it.
 #
 # In supervised learning a bad step costs one step: the data are still there. Here the policy makes its own data, so a policy that never leaves A never learns about B. We want to take **the best step that changes the behaviour by only a little**. That needs a measure of "best" (part 2) and one of "a little" (part 3).
 
@@ -171,18 +171,19 @@ test_once(compute_surr_loss)
 #
 # $$\text{true return} \;\ge\; \text{the surrogate's prediction} - \frac{4 \epsilon \gamma}{(1 - \gamma)^2}\, \alpha^2.$$
 #
-# **Predict.** We walk along the gradient in the two-state problem, and draw all three. Where do they agree? If we maximised the bound, how far would we get?
+# **Predict.** In the two-state problem we change $\theta_B$ alone, and draw all three. Where do they agree? If we maximised the bound, how far would we get?
 
 # %%
 around = two_state.Around(my_functions(globals(), "compute_surr_loss"))
 curves = (two_state.true_return, around.surrogate, around.lower_bound)
-far, near = np.linspace(-3, 6, 181), np.linspace(-0.2, 0.3, 201)
-geometry.surrogate(*((x, around.along(around.gradient(), x, *curves)) for x in (far, near)))
+far, near = np.linspace(-2, 4, 181), np.linspace(-0.03, 0.05, 81)
+direction = torch.tensor([0.0, 1.0])
+geometry.surrogate(*((x, around.along(direction, x, *curves)) for x in (far, near)))
 
 # %% [markdown]
 # At the old policy, the surrogate has the true return's value and its slope. Further out they part, because the visits to A and B change. The bound touches both, so any step that raises the bound raises the true return: improvement is *guaranteed*.
 #
-# But look at the two horizontal scales. The surrogate is useful out to a distance of 1 or so, and the bound's best step is some twenty times shorter. So TRPO keeps the idea and drops the constant. In place of a penalty, it sets a limit on how far the policy may move.
+# But look at the two horizontal scales. The surrogate is useful out to a distance of 1 or so, and the bound's best step is some fifty times shorter. So TRPO keeps the idea and drops the constant. In place of a penalty, it sets a limit on how far the policy may move.
 #
 # **Question 1** (3 points). Before any step, every ratio is 1, and with standardised advantages the loss is 0. Show that its gradient there is nevertheless REINFORCE's. What does TRPO need from the surrogate that REINFORCE's loss could not give?
 
@@ -263,7 +264,7 @@ deltas = [0.001, 0.003, 0.01, 0.03, 0.1]
 show.slider(lambda delta: geometry.trust_region(region, delta), "δ", deltas, first=0.01)
 
 # %% [markdown]
-# The natural gradient spends its budget where change is cheap, on $\theta_B$, and gains more for the same modelled KL. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
+# The natural gradient spends its budget where change is cheap, on $\theta_B$, and gains more for the same modelled KL: only a little more in this one step, but it is heading for B. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
 #
 # **Question 2** (3 points). Suppose that we rewrite the policy with $\phi_B = 100\, \theta_B$ in place of $\theta_B$. What happens to the change in behaviour that one plain gradient step makes in state B? What happens to the set of policies with $D \le \delta$?
 
@@ -298,7 +299,7 @@ print(f"F =\n{fisher.numpy().round(4)}\nKL {around.kl(theta):.4f}, for a limit o
 print(f"return {two_state.true_return(theta_old):.2f} -> {two_state.true_return(theta):.2f}")
 
 # %% [markdown]
-# (The KL has come out over the limit. Keep that in mind for part 6.)
+# The true KL is near the limit, though not on it: the quadratic model is only a model. Part 6 comes back to that.
 #
 # Now try it with a network of a million parameters. $F$ has $10^{12}$ entries, which is 4 terabytes. We cannot form it, let alone invert it. But part 5 will solve $F x = g$ from *products* $F v$ alone, and a product is cheap. A Hessian is the derivative of a gradient, so $F v$ is the rate at which the gradient changes along $v$:
 #
@@ -387,7 +388,7 @@ test_once(fvp_autograd)
 
 # %%
 mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "fvp_autograd")
-numerics.product_costs(real.product_costs(mine, widths=[4, 8, 16, 24]))
+numerics.product_costs(real.product_costs(mine, widths=[2, 4, 8, 16]))
 
 # %% [markdown]
 # Your product is exact to rounding error. Forming $F$ takes a backward pass for every parameter, so the gap between the two costs widens as the network grows.
@@ -451,7 +452,7 @@ test_once(cg)
 # %%
 mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "cg")
 around, batch = two_state.Around(mine), real.Batch(mine)
-A, b = around.fisher(), around.gradient()
+A, b = around.fisher(), torch.ones(2, dtype=torch.float64)
 damped = batch.fisher() + 0.01 * torch.eye(len(batch.theta))
 paths = real.solver_paths(mine, A, b, steps=12)
 numerics.solvers(A.numpy(), b.numpy(), paths, real.gain_shares(mine, damped, batch.gradient(), 15))
@@ -481,7 +482,7 @@ numerics.damping(real.damped_steps(real.Batch(mine), dampings, max_kl=0.01), usu
 # %% [markdown]
 # ## 6. The line search: check before you move
 #
-# The step rests on two models, a linear loss and a quadratic KL, and we have seen both fail: even the exact step of part 4 broke the limit. But the real $L$ and $D$ cost only a forward pass over the batch. So we try the step before we take it, and shorten it until it does what it promised.
+# The step rests on two models, a linear loss and a quadratic KL, and both fail for long steps: in part 5, the true KL was many times the limit. But the real $L$ and $D$ cost only a forward pass over the batch. So we try the step before we take it, and shorten it until it does what it promised.
 #
 # Let $f(\theta)$ be $L(\theta)$ inside the trust region, and $\infty$ outside. The linear model expects the full step $d$ to lower $f$ by $E = g^\top d$, and so a fraction $t$ of the step to lower it by $tE$. For $t = 1,\ 0.8,\ 0.8^2, \dots$, take the first point with
 #
@@ -521,14 +522,16 @@ from trpo_lab_solutions.exercises import linesearch
 test_once(linesearch)
 
 # %% [markdown]
-# With the usual settings, the first or the second trial is nearly always accepted. To give your line search something to do, we take the damping almost away and make the trust region large.
+# With the usual settings, the first or the second trial is usually accepted. To give your line search something to do, we take the damping almost away.
 #
 # **Predict.** Which test will refuse the first trials, the gain or the KL?
 
 # %%
 mine = my_functions(globals())
 batch = real.Batch(mine, seed=0)
-numerics.line_search(real.line_search(batch, damping=1e-5, cg_iters=30, max_kl=0.1))
+numerics.line_search(
+    real.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)
+)
 
 # %% [markdown]
 # The true KL climbs away from its quadratic model, and it is the KL that refuses the long steps. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
@@ -593,26 +596,26 @@ show.glossary(*names.split())
 # %% [markdown]
 # ## 8. Experiments
 #
-# One run proves little in reinforcement learning, so each experiment uses three seeds, and shows the band from worst to best. Each takes up to half a minute. Change the values, or pass `seeds=range(10)`, and run them again.
+# One run proves little in reinforcement learning, so each experiment uses three seeds, and shows the band from worst to best. Each takes half a minute or less. Change the values, or pass `seeds=range(10)`, and run them again.
 #
 # ### Is the step size easier to choose?
 #
-# Three methods, each over step sizes that span a factor of 10,000, for ten batches of CartPole. The *natural gradient* is TRPO without the line search.
+# Three methods, each over step sizes that span a factor of 1000, for ten small batches of CartPole. The *natural gradient* is TRPO without the line search.
 #
-# **Predict.** Which has the widest range of sizes that work?
+# **Predict.** Which gets furthest at its best step size? Does a KL limit make every size work?
 
 # %%
 mine = my_functions(globals())
-limits = [0.0003, 0.003, 0.03, 0.3, 3]
+limits = [0.001, 0.01, 0.1, 1]
 scans = {
-    "plain gradient": experiments.scan(mine, "gradient", "lr", [0.01, 0.1, 1, 10, 100]),
+    "plain gradient": experiments.scan(mine, "gradient", "lr", [0.03, 0.3, 1, 3, 30]),
     "natural gradient": experiments.scan(mine, "natural", "max_kl", limits),
     "TRPO": experiments.scan(mine, "trpo", "max_kl", limits),
 }
 training.step_sizes(scans)
 
 # %% [markdown]
-# STEPSIZES
+# At its best rate, the plain gradient is well behind the other two at their best limit. But a KL limit is no magic: too small a one crawls, and at $\delta = 1$ the result is poor, with or without a line search. What you gain is a number with a meaning. Limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem, whereas a good learning rate depends on the network and on the scale of the rewards.
 #
 # ### What does the line search buy?
 #
@@ -623,7 +626,7 @@ my_functions(globals())
 training.limit_kept({"with line search": scans["TRPO"], "without": scans["natural gradient"]})
 
 # %% [markdown]
-# LINESEARCH
+# With the line search, no step is ever over the limit. Without it, steps overshoot at every $\delta$, and the worst do so several times over. Yet at sensible limits the returns are much alike. On a task this forgiving, the line search is insurance more than speed.
 #
 # ### How many CG iterations?
 #
@@ -632,18 +635,18 @@ training.limit_kept({"with line search": scans["TRPO"], "without": scans["natura
 # %%
 mine = my_functions(globals())
 variants = {f"cg_iters = {n}": {"cg_iters": n} for n in (1, 3, 10)}
-by_iterations = experiments.compare(mine, "Pendulum-v1", variants, steps=50_000)
+by_iterations = experiments.compare(mine, "Pendulum-v1", variants, steps=48_400)
 training.learning_curves(by_iterations, "Pendulum")
 
 # %% [markdown]
-# CGITERS
+# No. With the same KL to spend, one iteration has learnt little by the time that ten have nearly solved the task, and three lie between. The direction matters, as well as the length.
 #
 # ### Does it matter which product?
 
 # %%
 mine = my_functions(globals())
 variants = {"finite difference": {"fvp": "finite_diff"}}
-by_product = experiments.compare(mine, "Pendulum-v1", variants, steps=50_000)
+by_product = experiments.compare(mine, "Pendulum-v1", variants, steps=48_400)
 training.learning_curves({"autograd": by_iterations["cg_iters = 10"]} | by_product, "Pendulum")
 
 # %% [markdown]
@@ -681,7 +684,7 @@ hunt.check(
 )
 
 # %% [markdown]
-# **Question 7** (2 points). In two of the broken runs, the KL panel looks just like the healthy one's, and the actual improvement matches the expected one, yet the policy does not get better. Which two, and why can these panels not see their bugs?
+# **Question 7** (2 points). In two of the broken runs, the KL keeps to its limit, and the actual improvement follows the expected one, yet the policy does not get better. Which two, and why can these panels not see their bugs?
 
 # %% [markdown] nbgrader={"grade_id": "q7", "grade": true, "solution": true, "points": 2}
 # "Wrong sign" and "KL too large". Both panels are computed with the broken function itself. The first run faithfully improves the wrong objective, and the second keeps its own inflated KL at the limit while the policy hardly moves. Such checks show that the optimiser is consistent, not that it has been given the right problem. That takes an outside measure: the return, the scale of the improvement, or a test against known values.

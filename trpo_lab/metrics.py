@@ -12,7 +12,7 @@ GLOSSARY = {
     "env_steps": "transitions so far",
     "episodes": "whole episodes that ended in this batch",
     "return": "their mean undiscounted return, with sampled actions; nan if none ended",
-    "kl": "mean KL(old || new) of the step taken; healthy between half the limit and the limit",
+    "kl": "mean KL(old || new) of the step taken; healthy when a little under the limit",
     "max_kl": "the KL limit in force",
     "entropy": "how random the policy is; it should fall slowly, as a collapse ends exploration",
     "explained_variance": "the share of the returns' variance that the critic foresaw; 1 is all",

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from trpo_lab.advantages import explained_variance, gae, standardise
-from trpo_lab.updates import make_update
 from trpo_lab.critics import make_critic
 from trpo_lab.envs import EnvSource, make_vector_env
 from trpo_lab.functions import Functions
@@ -18,6 +17,7 @@ from trpo_lab.policies import Policy
 from trpo_lab.rollouts import Collector, Rollout
 from trpo_lab.settings import Settings
 from trpo_lab.step import Problem
+from trpo_lab.updates import make_update
 
 
 class Trainer:

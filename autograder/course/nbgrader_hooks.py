@@ -44,7 +44,7 @@ def configure(c: Config) -> None:
     """Add our parts to whatever the course has configured already."""
 
     def configured(name: str, default: Any) -> Any:
-        value = c.Autograde[name] if name in c.Autograde else default
+        value = c.Autograde.get(name, default)
         if hasattr(value, "get_value"):  # such as a list that the course has appended to
             return value.get_value(default)
         return import_item(value) if isinstance(value, str) else value

@@ -88,7 +88,8 @@ class Sheet:
 
     def _is_moodle(self) -> bool:
         names = set(map(_folded, self.headings))
-        return "identifier" in names or not names & {"id", "username"}
+        is_canvas = "id" in names and not names & _MOODLE_GRADE  # German Moodle says ID too
+        return not is_canvas and "username" not in names or "identifier" in names
 
     def _ids(self, row: Row) -> list[str]:
         """What a row's student may be known by, the platform's own id first."""

@@ -40,7 +40,8 @@ SLIPS = [
     Slip(
         "outer_product",
         "You multiply v by the outer product of f_kl's gradient. The Fisher matrix is a mean of "
-        "outer products of per-sample scores, which is different; here it is asked for as a Hessian.",
+        "outer products of per-sample scores, which is different. Here it is "
+        "asked for as a Hessian.",
         {"return hessian_v": "return grad_kl * (grad_kl @ v)"},
     ),
     Slip(

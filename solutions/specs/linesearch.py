@@ -101,7 +101,7 @@ SLIPS = [
     ),
     Slip(
         "expected_not_shrunk",
-        "Short steps are held to the gain that was expected of the full one, which they cannot meet.",
+        "Short steps are held to the gain expected of the full one, which they cannot meet.",
         {"accept_ratio * fraction *": "accept_ratio *"},
     ),
     Slip(
@@ -183,9 +183,7 @@ SLIPS = [
     Slip(
         "atol_on_each_trial",
         "You hold each shortened step to atol. It is a test of the full step's expected gain.",
-        {
-            "        x = x0": "        if fraction * expected_improvement < atol: break\n        x = x0"
-        },
+        {"x = x0": "if fraction * expected_improvement < atol: break\n        x = x0"},
     ),
     Slip(
         "gives_up_outside",

@@ -37,7 +37,8 @@ def reference_answers() -> dict[str, Answer]:
 
 def current_answers(*files: Path) -> dict[str, Answer]:
     """The notebook's, else the package's, else while solutions are on the reference's."""
-    found = find_in([f for f in files or _STUDENTS_FILES if f.exists()], kit.ROOT)
+    present = [file for file in files or _STUDENTS_FILES if file.exists()]
+    found = find_in(present, files[0].parent.parent if files else kit.ROOT)
     if found.unreadable:
         raise LabError(" ".join(found.unreadable))
     on = toggle.switched_on()

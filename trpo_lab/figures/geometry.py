@@ -44,7 +44,7 @@ def climbs(
 ) -> Picture:
     figure, (plane, curve) = panels(2, height=4.4)
     _returns(plane, *landscape)
-    plane.set(xlim=plane.get_xlim(), ylim=plane.get_ylim(), title="Paths over the true return")
+    plane.set(xlim=(-2, 10), ylim=(-4, 10), title="Paths over the true return")
     for index, (label, (thetas, returns)) in enumerate(paths.items()):
         look = series(index) | {"marker": MARKERS[index % 5], "markersize": 4}
         plane.plot(*thetas.T, markevery=max(1, len(thetas) // 30), **look)
@@ -95,7 +95,7 @@ def kl_bowl(distances: Array, kls: Mapping[str, Array]) -> Picture:
 
 def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
     """`region` comes from `two_state.Around.region`."""
-    figure, (ax,) = panels(width=8.4, height=5.4)
+    figure, (ax,) = panels(width=7.8, height=5.2)
     centre, F, g = region["centre"], region["fisher"], region["gradient"]
     angles = np.linspace(0, 2 * np.pi, 200)
     unit = np.stack([np.cos(angles), np.sin(angles)], 1)
@@ -119,7 +119,7 @@ def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
     circle = centre + np.linalg.norm(plain) * unit
     ax.plot(*circle.T, ":", color=RED, linewidth=2, label="Euclidean circle")
     for step, colour, marker, name in ((plain, RED, "s", "plain"), (natural, BLUE, "^", "natural")):
-        label = f"{name} gradient: gains {g @ step:.2f} to first order"
+        label = f"{name} gradient:\nlinear gain {g @ step:.2f}"
         ends = np.stack([centre, centre + step]).T
         ax.plot(
             *ends,
@@ -138,5 +138,5 @@ def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
     )
     ax.set_aspect("equal")
     ax.grid(False)
-    ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+    figure.legend(loc="outside right center", frameon=False)
     return figure

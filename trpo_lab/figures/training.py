@@ -62,7 +62,7 @@ def dashboard(history: History, title: str) -> Picture:
     names = ("return", "kl", "improvement", "entropy", "explained_variance", "backtracks")
     for ax, name in zip(axes, names, strict=True):
         _panel(ax, history, name, legend=True)
-        ax.set_ylabel(name.replace("_", " "))
+        ax.set_ylabel(_title(name))
         _steps_axis(ax)
     figure.suptitle(title)
     return figure
@@ -75,13 +75,17 @@ def line_up(runs: Mapping[str, History]) -> Picture:
     for row, (label, history) in enumerate(runs.items()):
         for ax, name in zip(axes[row * len(names) :], names, strict=False):
             _panel(ax, history, name, legend=row == 0)
-            ax.set_title(name.replace("_", " ") if row == 0 else "")
+            ax.set_title(_title(name) if row == 0 else "")
             if name == "return":
                 ax.set_ylabel(label, fontweight="bold")
                 ax.set_ylim(0, 1.05 * max(np.nanmax(column(h, name)) for h in runs.values()))
     for ax in axes[-len(names) :]:
         _steps_axis(ax)
     return figure
+
+
+def _title(name: str) -> str:
+    return "KL" if name == "kl" else name.replace("_", " ")
 
 
 def _panel(ax: Any, history: History, name: str, legend: bool) -> None:

@@ -15,12 +15,13 @@ from trpo_lab.presets import settings_for
 from trpo_lab.train import Trainer
 
 SEEDS = (0, 1, 2)
-# Ten small batches, with the limit held fixed: enough to tell methods apart in half a second.
+# Ten small batches, a fixed limit and little damping: enough to tell methods apart.
 SHORT_CARTPOLE: dict[str, Any] = {
-    "steps": 15_360,
+    "steps": 10_240,
     "n_envs": 32,
-    "horizon": 48,
+    "horizon": 32,
     "kl_decay": 0,
+    "damping": 0.001,
     "critic": "linear",
     "normalize_obs": False,
     "fisher_fraction": 0.25,

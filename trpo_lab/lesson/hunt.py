@@ -20,7 +20,7 @@ CLUES = {
 }
 
 
-def _key(seed: int) -> dict[str, str]:
+def key(seed: int) -> dict[str, str]:
     return dict(
         zip("ABCDE", np.random.default_rng(seed).permutation(list(CLUES)).tolist(), strict=True)
     )
@@ -36,10 +36,10 @@ def runs(fns: Functions, seed: int = 0) -> dict[str, list[Row]]:
         "no line search": {"method": "natural", "damping": 1e-6, "fisher_fraction": 0.005},
         "no critic": {"critic": "zero"},
     }
-    base = SHORT_CARTPOLE | {"steps": 23_040, "max_kl": 0.02, "seed": seed}
+    base = SHORT_CARTPOLE | {"steps": 15_360, "max_kl": 0.02, "damping": 0.1, "seed": seed}
     return {
         letter: trained(broken.get(bug, fns), "CartPole-v1", **base | changes.get(bug, {})).history
-        for letter, bug in _key(seed).items()
+        for letter, bug in key(seed).items()
     }
 
 
@@ -49,7 +49,7 @@ def check(guesses: Mapping[str, str], seed: int = 0) -> None:
         raise LabError(f"Give a letter for each of: {', '.join(CLUES)}.")
     if all(letter == "?" for letter in guesses.values()):
         return print("Put a letter in place of each ?, and run this cell again.")
-    wrong = [bug for bug, letter in guesses.items() if _key(seed).get(str(letter).upper()) != bug]
+    wrong = [bug for bug, letter in guesses.items() if key(seed).get(str(letter).upper()) != bug]
     print(f"{len(CLUES) - len(wrong)} of {len(CLUES)} are right.")
     for bug in wrong:
         print(f"  {bug}: {CLUES[bug]}")

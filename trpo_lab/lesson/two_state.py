@@ -41,7 +41,7 @@ def true_return(theta: Tensor) -> Tensor:
     return (FIRST_STATE @ _occupancy(theta) * theta.sigmoid() * PAY).sum(-1)
 
 
-def landscape(size: float = 7) -> tuple[np.ndarray, np.ndarray]:
+def landscape(size: float = 10) -> tuple[np.ndarray, np.ndarray]:
     """Grid lines, (n,), and the true return over them, indexed [theta_B, theta_A]."""
     line = torch.linspace(-size, size, 121, dtype=torch.float64)
     grid = torch.stack(torch.meshgrid(line, line, indexing="xy"), -1)
@@ -100,7 +100,7 @@ class Around:
     def region(self) -> dict[str, np.ndarray]:
         """All that `figures.trust_region` draws."""
         line, returns = landscape()
-        offsets = np.linspace(-9, 9, 121)
+        offsets = 12 * np.linspace(-1, 1, 121) ** 3  # dense where the small regions are
         # Each parameter belongs to one state, so the KL on a grid is a sum of two curves.
         in_a, in_b = (self.along(axis, offsets, self.kl)[0] for axis in torch.eye(2))
         return {

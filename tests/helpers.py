@@ -1,0 +1,110 @@
+"""Submissions and environments that several test files use."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from trpo_lab.functions import EXERCISES
+
+ROOT = Path(__file__).parent.parent
+SOLUTIONS = ROOT / "solutions"
+REFERENCE = (SOLUTIONS / "exercises.py").read_text(encoding="utf-8")
+RIGHT = {
+    name: REFERENCE[REFERENCE.index(f"def {name}(") :].partition("\n\n\ndef ")[0]
+    for name in EXERCISES
+}
+NO_DAMPING = RIGHT["fvp_autograd"].replace("hessian_v + damping * v", "hessian_v")  # loses 6
+
+
+def script(**changes):
+    return "import torch\n\n" + "\n\n".join((RIGHT | changes).values()) + "\n"
+
+
+def notebook(answers=RIGHT, **changes):
+    """The students' notebook, with these cells filled in."""
+    book = json.loads((SOLUTIONS / "blank/trpo.ipynb").read_bytes())
+    for cell in book["cells"]:
+        cell["source"] = (answers | changes).get(cell["id"], "".join(cell["source"]))
+    return book
+
+
+def code_cell(source):
+    return {"cell_type": "code", "metadata": {}, "outputs": [], "source": source}
+
+
+def as_bytes(content):
+    text = json.dumps(content, indent=1) if isinstance(content, dict) else content
+    return text.encode() if isinstance(text, str) else text
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(as_bytes(content))
+    return root
+
+
+def zip_of(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, as_bytes(content))
+    return buffer.getvalue()
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def python(*args, cwd=ROOT, code=0, **env):
+    """Run Python, require this exit code, and return all that it printed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, args)],
+        cwd=cwd,
+        env=os.environ | env,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+class Probe(gym.Env):
+    """Observes [step number], and remembers the actions that it is given."""
+
+    def __init__(self, act_space=None, obs_space=None, length=3, ends="terminated", reward=None):
+        self.action_space = act_space or spaces.Discrete(2)
+        self.observation_space = obs_space or spaces.Box(-np.inf, np.inf, (1,))
+        self.counts = obs_space is None
+        self.length, self.ends, self.reward, self.actions = length, ends, reward, []
+
+    def look(self):
+        self.last = np.float32([self.t]) if self.counts else self.observation_space.sample()
+        return self.last
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if seed is not None:
+            self.observation_space.seed(seed)
+        self.t = 0
+        return self.look(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.actions.append(action)
+        reward = self.reward(self.last, action) if self.reward else 1.0
+        self.t += 1
+        over = self.t >= self.length
+        ends = over and self.ends == "terminated", over and self.ends == "truncated"
+        return self.look(), float(reward), *ends, {}

@@ -1,0 +1,209 @@
+"""`trpo-lab grade` on a class, and the downloads that it takes."""
+
+import io
+import shutil
+import tarfile
+
+import pytest
+from helpers import NO_DAMPING, RIGHT, as_bytes, notebook, read_csv, script, write, zip_of
+
+from trpo_lab.cli import main
+from trpo_lab.functions import EXERCISES
+from trpo_lab_autograder.course import batch
+from trpo_lab_autograder.course.collect import submissions_in
+from trpo_lab_autograder.course.results import file_name, search
+
+ONE = RIGHT["compute_kl"]
+ODD_NAME = "=Zoë, 'x' & co"
+
+
+def grade(folder, out, *options):
+    assert main(["grade", str(folder), "--out", str(out), "--jobs", "1", *map(str, options)]) == 0
+    return {row["student"]: row for row in read_csv(out / "grades.csv")}
+
+
+def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch):
+    shouting = "def cg(*args, **options):\n    raise ValueError('<script>alert(1)</script>')"
+    folder, out = tmp_path / "class", tmp_path / "out"
+    write(
+        folder,
+        {
+            "ann/trpo.ipynb": notebook(),
+            "bob/work.zip": zip_of(
+                {"x/a.py": script(fvp_autograd=NO_DAMPING), "__MACOSX/x/._a.py": b"\0"}
+            ),
+            "blank/trpo.ipynb": notebook({}),
+            "pdf/trpo.pdf": b"%PDF-1.7",
+            "torn/a.py": ONE,
+            "torn/b.py": ONE.replace(".mean()", ".sum()"),
+            "twice/a.py": ONE,
+            "twice/b.py": ONE.replace("return", "return 1 *"),
+            f"{ODD_NAME}/a.py": shouting,
+            "gone/a.py": ONE,
+        },
+    )
+    (folder / "nothing").mkdir()
+    rows = grade(folder, out)
+    assert list(rows["ann"])[:9] == ["student", "status", "total", *EXERCISES]
+    assert {name: (row["status"], row["total"]) for name, row in rows.items()} == {
+        "ann": ("graded", "100"),
+        "bob": ("graded", "94"),
+        "blank": ("graded", "0"),
+        "pdf": ("could not grade", ""),
+        "nothing": ("could not grade", ""),
+        "torn": ("ambiguous", ""),
+        "twice": ("graded", "15"),
+        "gone": ("graded", "15"),
+        "'" + ODD_NAME: ("graded", "0"),
+    }
+    assert "not a notebook" in rows["pdf"]["note"] and "wrong file" in rows["blank"]["note"]
+    pages = {
+        name: (out / row["feedback"]).read_text(encoding="utf-8") for name, row in rows.items()
+    }
+    assert "The damping has no effect" in pages["bob"] and "work.zip: unpacked" in pages["bob"]
+    assert "&lt;script&gt;" in pages["'" + ODD_NAME] and "<script>" not in pages["'" + ODD_NAME]
+    assert "no damping" in (out / "report.html").read_text(encoding="utf-8")
+
+    # As after an interruption, one result is missing. One student has changed, and one has left.
+    (out / "results/twice.json").unlink()
+    write(folder, {"ann/trpo.ipynb": notebook({"cg": RIGHT["cg"]})})
+    shutil.rmtree(folder / "gone")
+    ran, real = [], batch.grade_found
+    monkeypatch.setattr(
+        batch, "grade_found", lambda e, r, f: (ran.append(r.student), real(e, r, f))[1]
+    )
+    sheet = write(
+        tmp_path, {"s.csv": "Student,ID,SIS Login ID,TRPO (7)\nAnn,1,ann,100\nCy,2,cy,\n"}
+    )
+    rows = grade(folder, out, "--sheet", sheet / "s.csv")
+    assert ran == ["ann", "twice"] and rows["ann"]["total"] == "20" and rows["bob"]["total"] == "94"
+    assert "gone" not in rows and not list(out.rglob("gone*"))
+    assert (out / "sheet.csv").read_bytes().endswith(b"Ann,1,ann,20\nCy,2,cy,\n")
+    assert "bob: submitted, but is not in the sheet" in (out / "unmatched.txt").read_text("utf-8")
+
+
+def test_grading_never_writes_into_someone_elses_folder(tmp_path, capsys):
+    write(tmp_path, {"class/a/a.py": ONE, "out/grades.csv": "mine"})
+    assert main(["grade", str(tmp_path / "class"), "--out", str(tmp_path / "out")]) == 1
+    assert (
+        "not empty" in capsys.readouterr().err
+        and (tmp_path / "out/grades.csv").read_bytes() == b"mine"
+    )
+
+
+DOWNLOADS = {
+    "canvas": (
+        {
+            "leeann_101_5001_trpo.ipynb": "old",
+            "leeann_101_5009_trpo-1.ipynb": "new",
+            "leeann_101_5002_helpers.py": "helper",
+            "de_la_cruz_LATE_102_5003_trpo_2_3_final.py": "late",
+        },
+        {"leeann_101": ("101", {"trpo.ipynb": b"new", "helpers.py": b"helper"}),
+         "de_la_cruz_102": ("102", {"trpo_2_3_final.py": b"late"})},
+    ),
+    "moodle": (
+        {"Zoë O'Neil_77_assignsubmission_file_/a.py": "z", "Li Na_78_assignsubmission_file/b/a.py": "l"},
+        {"Zoë O'Neil_77": ("77", {"a.py": b"z"}), "Li Na_78": ("78", {"b/a.py": b"l"})},
+    ),
+    "blackboard": (
+        {
+            "HW_4_s_ann_attempt_2026-03-01-10-00-00_old.py": "old",
+            "HW_4_s_ann_attempt_2026-03-02-09-00-00_my_new.py": "new",
+            "HW_4_s_ann_attempt_2026-03-02-09-00-00.txt": "Name: Ann Lee (s_ann)\n",
+            "HW_4_s_bob_attempt_2026-03-01-11-00-00.txt": "Name: Bob (s_bob)\n",
+        },
+        {"s_ann": ("s_ann", {"my_new.py": b"new"}), "s_bob": ("s_bob", {})},
+    ),
+    "repositories": (
+        {"ann/lab/a.py": "a", "ann/.git/config": "", "bob.ipynb": "b", "README.md": ""},
+        {"ann": ("ann", {"lab/a.py": b"a"}), "bob": ("bob", {"bob.ipynb": b"b"})},
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "wrapped zip"])
+@pytest.mark.parametrize("platform", DOWNLOADS)
+def test_downloads_are_sorted_by_student(tmp_path, platform, form):
+    files, expected = DOWNLOADS[platform]
+    prefix = "submissions/" if form == "wrapped zip" else ""
+    write(tmp_path / "folder", files)
+    write(tmp_path, {"zip": zip_of({prefix + name: data for name, data in files.items()})})
+
+    def read(entry):
+        with entry.open() as file:
+            return file.read()
+
+    with submissions_in(tmp_path / form.split()[-1]) as found:
+        assert {s.student: (s.id, {e.name: read(e) for e in s.entries}) for s in found} == expected
+
+
+def nested(depth):
+    return zip_of({"a.zip": nested(depth - 1)} if depth else {"a.py": ONE})
+
+
+def tar_of(name, content):
+    buffer, info = io.BytesIO(), tarfile.TarInfo(name)
+    info.size = len(content)
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        tar.addfile(info, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: nested(2), None),
+        (lambda: tar_of("a.py", as_bytes(ONE)), None),
+        (lambda: nested(3), "nested more than 3"),
+        (lambda: zip_of({"../../a.py": ONE}), "leads out"),
+        (lambda: tar_of("/a.py", b"x"), "leads out"),
+        (lambda: zip_of({"a/" * 30 + "a.py": ONE}), "folders deep"),
+        (lambda: zip_of({"a.ipynb": bytes(31_000_000)}), "larger than 30 MB"),
+        (lambda: zip_of({f"{i}.py": bytes(21_000_000) for i in range(5)}), "over 100 MB"),
+        (lambda: zip_of({f"{i}.py": "" for i in range(2001)}), "2000 files"),
+        (lambda: zip_of({"a.py": ONE})[:200], "could not be unpacked"),
+    ],
+)
+def test_archives_are_opened_within_their_limits(tmp_path, make, reason):
+    with submissions_in(write(tmp_path, {"ann/work.zip": make()})) as (submission,):
+        found = search(submission)
+    assert bool(found.attempts) == (reason is None)
+    assert reason is None or reason in found.unreadable[-1]
+
+
+def test_a_link_to_someone_elses_work_is_not_followed(tmp_path):
+    write(tmp_path, {"ann/a.py": ONE, "bob/notes.md": ""})
+    try:
+        (tmp_path / "bob/a.py").symlink_to(tmp_path / "ann/a.py")
+    except OSError:
+        pytest.skip("no links here")
+    with submissions_in(tmp_path) as submissions:
+        assert [bool(search(submission).attempts) for submission in submissions] == [True, False]
+
+
+def test_file_names_are_safe_and_distinct():
+    names = [file_name(name) for name in ("ann", "Ann", "Änn", "../ann", "安", "李")]
+    assert len(set(names)) == 6 and all(name.isascii() and "/" not in name for name in names)
+
+
+def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    folder = write(
+        tmp_path / "class", {"a/a.py": script(fvp_autograd=NO_DAMPING), "b/a.pdf": "%PDF"}
+    )
+    options = {
+        "n_workers": 1,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**options) as cluster:
+        rows = grade(folder, tmp_path / "out", "--cluster", cluster.scheduler_address)
+        sweep = ["sweep", "CartPole-v1", "--solutions", "--steps", "256", "--seeds", "0"]
+        assert (
+            main([*sweep, "--out", str(tmp_path / "sweep"), "--cluster", cluster.scheduler_address])
+            == 0
+        )
+    assert [row["total"] for row in rows.values()] == ["94", ""]
+    assert float(read_csv(tmp_path / "sweep/sweep.csv")[0]["eval_return"]) > 0

@@ -1,0 +1,115 @@
+"""The grader is fair: right variants pass, wrong ones are caught and named, mutants die."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import script, write
+
+from trpo_lab.answers.find import find_answers
+from trpo_lab.answers.load import load, reference_answers
+from trpo_lab.checks.observe import observe
+from trpo_lab.checks.verdict import Verdict, check
+from trpo_lab.presets import settings_for
+from trpo_lab.train import Trainer
+from trpo_lab_autograder.grading import Grader, add_hidden
+from trpo_lab_autograder.rubric import read_rubric
+from trpo_lab_autograder.runner import Runner
+from trpo_lab_autograder.single import draw_hidden
+from trpo_lab_solutions.evidence import mutants, variants
+
+RIGHT, WRONG = variants("right"), variants("wrong")
+# The contract leaves exact ties open, and lets y0 be computed again.
+EQUIVALENT_MUTANTS = {
+    "rr <= residual_tol -> rr < residual_tol",
+    "expected_improvement < atol -> expected_improvement <= atol",
+    "y0 - f(x) >= accept_ratio * fraction * expected_improvement -> "
+    "y0 - f(x) > accept_ratio * fraction * expected_improvement",
+    "y0 is None -> True",
+    "y0 ignored",
+}
+
+
+def lost_on_hidden(variant, hidden):
+    name = variant.answer.exercise
+    verdict, requests = Verdict(name, "passed", ""), [case.request() for case in hidden[name]]
+    add_hidden(verdict, hidden[name], observe(name, load(variant.answer), requests))
+    return verdict.failed_parts
+
+
+def test_right_variants_earn_full_points_through_the_real_grader():
+    rubric = read_rubric()
+    assert len(RIGHT) >= 25
+    with Runner(rubric, isolate=True, warm=True) as runner:
+        grader = Grader(rubric, draw_hidden("a secret"), runner)
+        for variant in RIGHT:
+            score = grader.score(variant.answer.exercise, variant.answer)
+            assert score.points == score.most, (variant.name, score.text)
+
+
+def test_right_variants_take_the_references_step_on_a_real_policy(fns):
+    def step(functions, fvp):
+        settings = settings_for("Pendulum-v1", steps=256, fvp=fvp, damping=0.1, cg_iters=3)
+        return Trainer("Pendulum-v1", functions, settings).iterate()["actual_improvement"]
+
+    for variant in RIGHT:
+        name = variant.answer.exercise
+        fvp = "finite_diff" if name == "fvp_finite_diff" else "autograd"
+        theirs = replace(fns, **{name: load(variant.answer)})
+        assert step(theirs, fvp) == pytest.approx(step(fns, fvp), rel=0.01), variant.name
+
+
+def test_wrong_variants_lose_points_and_are_named():
+    rubric, hidden, named = read_rubric(), draw_hidden("another secret"), 0
+    for variant in WRONG:
+        name = variant.answer.exercise
+        verdict = check(name, load(variant.answer), "")
+        assert rubric.earned(name, verdict.failed_parts) < rubric.most(name), variant.name
+        assert verdict.diagnosis.name == variant.label or not verdict.diagnosis.known, variant.name
+        assert lost_on_hidden(variant, hidden), variant.name
+        named += verdict.diagnosis.name == variant.label
+    assert len(WRONG) >= 80 and named >= 0.9 * len(WRONG)
+
+
+def test_a_wrong_variant_is_no_part_of_any_other_exercises_answer(tmp_path):
+    """Each exercise runs in its own process on its own code, so the others' points cannot move."""
+
+    def code(text):
+        found = find_answers(write(tmp_path, {"a.py": text}) / "a.py").answers()
+        return {name: [piece[2] for piece in a.modules[""][-1:]] for name, a in found.items()}
+
+    clean = code(script())
+    for variant in WRONG:
+        name = variant.answer.exercise
+        spoilt = code(script(**{name: variant.source}))
+        assert {other for other in clean if clean[other] != spoilt[other]} == {name}
+
+
+def test_only_equivalent_mutants_survive(fns):
+    survivors = [
+        m for m in mutants() if check(m.answer.exercise, load(m.answer), "").status == "passed"
+    ]
+    assert {mutant.name for mutant in survivors} == EQUIVALENT_MUTANTS
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(200):
+        root, (x0, dx, b, knobs) = torch.randn(2, 4, 4, generator=generator, dtype=torch.float64)
+        A, (a, shrink, accept, tol) = root @ root.T + torch.eye(4), knobs.sigmoid().tolist()
+
+        def f(x, A=A):
+            return float(x @ A @ x)
+
+        calls = {
+            "cg": (A.mv, b, 5, tol),
+            "linesearch": (f, x0, dx, float(2 * x0 @ A @ dx), f(x0), shrink, 6, accept, a),
+        }
+        for mutant in survivors:
+            name = mutant.answer.exercise
+            assert torch.equal(load(mutant.answer)(*calls[name]), getattr(fns, name)(*calls[name]))
+
+
+def test_hidden_cases_depend_on_the_secret_alone():
+    first, again, other = draw_hidden("2026"), draw_hidden("2026"), draw_hidden("2027")
+    assert first == again
+    for name in reference_answers():
+        for one, two in zip(first[name], other[name], strict=True):
+            assert (one.title, one.part) == (two.title, two.part) and one.inputs != two.inputs

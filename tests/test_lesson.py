@@ -1,0 +1,112 @@
+"""The notebook in a real kernel, and the lesson's exact claims."""
+
+import os
+
+import nbformat
+import numpy as np
+import pytest
+import torch
+from helpers import SOLUTIONS
+from nbclient import NotebookClient
+from torch.distributions import Categorical
+
+from trpo_lab.lesson import hunt, two_state
+from trpo_lab_solutions import generate
+
+
+def execute(checkout, solutions, **options):
+    book = nbformat.read(checkout / "lab/trpo.ipynb", 4)
+    environment = os.environ | {"TRPO_LAB_SOLUTIONS": solutions}
+    NotebookClient(book, **options).execute(cwd=str(checkout / "lab"), env=environment)
+    return [(cell.id, output) for cell in book.cells for output in cell.get("outputs", [])]
+
+
+def test_the_blank_notebook_runs_through_with_solutions_on(checkout):
+    outputs = [output for _, output in execute(checkout, "1")]
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert "SOLUTIONS ARE ON" in printed and printed.count("Checked: the REFERENCE") == 6
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 10
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+
+
+def test_with_solutions_off_each_cell_says_what_it_waits_for(checkout):
+    errors = [(name, o) for name, o in execute(checkout, "0", allow_errors=True) if "ename" in o]
+    assert (
+        errors[0][0] == "test_compute_surr_loss" and "not written yet" in errors[0][1].traceback[0]
+    )
+    assert {error.ename for _, error in errors} == {"NotWrittenYet"}
+    assert all(
+        "Exercise" in error.traceback[0] and len(error.traceback) == 2 for _, error in errors
+    )
+
+
+def test_generated_files_are_up_to_date():
+    assert generate.generate(check=True)[0] == [], "run: trpo-lab generate"
+    solved = nbformat.read(SOLUTIONS / "trpo_solved.ipynb", 4)
+    sources = [cell.source for cell in generate.source_notebook().cells]
+    assert [cell.source for cell in solved.cells] == sources, "run: trpo-lab generate --solved"
+
+
+def test_the_two_state_problem_has_the_figures_that_the_text_gives(fns):
+    assert two_state.true_return(two_state.START).item() == pytest.approx(8.23, abs=0.005)
+    assert two_state.true_return(torch.tensor([-40.0, 40]).double()).item() == pytest.approx(18.4)
+    slow, good, wild = (two_state.plain_gradient(rate) for rate in (0.1, 1, 10))
+    assert [len(run[1]) - 1 for run in (slow, good, wild, two_state.trpo(fns, 0.01))] == [
+        441,
+        47,
+        600,
+        13,
+    ]
+    assert wild[0][-1].min() > 6 and two_state.trpo(fns, 0.1)[1][-1] > 0.95 * 18.4
+
+
+def test_the_surrogate_touches_the_return_and_the_bound_holds(fns):
+    around = two_state.Around(fns)
+    theta = two_state.START.clone().requires_grad_()
+    torch.testing.assert_close(
+        torch.autograd.grad(around.surrogate(theta), theta)[0], around.gradient()
+    )
+    for theta in torch.from_numpy(np.random.default_rng(0).normal(0, 3, (50, 2))):
+        assert around.lower_bound(theta) <= two_state.true_return(theta)
+    along_b, near = torch.tensor([0.0, 1.0]), np.linspace(0, 0.05, 51)
+    assert 30 < 1 / near[around.along(along_b, near, around.lower_bound).argmax()] < 80
+    true, model = around.along(
+        along_b, np.array([0, 1, 4]), two_state.true_return, around.surrogate
+    )
+    assert abs(true[1] - model[1]) < 0.25 * (true[1] - true[0]) and true[2] - model[2] > 0.5
+    # A logit's Fisher information is p (1 - p), weighted by the share of visits.
+    torch.testing.assert_close(around.fisher(), torch.diag(0.1 * around.visits * 0.09))
+
+
+def test_the_hints_worked_cases(fns):
+    T = torch.tensor
+    even = Categorical(T([[0.5, 0.5]] * 2))
+    loss = fns.compute_surr_loss(
+        even, Categorical(T([[0.6, 0.4], [0.2, 0.8]])), T([0, 0]), T([1, -2])
+    )
+    A = T([[1.0, 0], [0, 3]])
+    results = [
+        (loss, -0.2),
+        (fns.compute_kl(even, Categorical(T([[0.9, 0.1], [0.5, 0.5]]))), 0.255),
+        (
+            fns.fvp_finite_diff(lambda t: t @ A @ t, T([1.0, 1]), T([2, 6]), T([1, 2]), 0.1, 0.5),
+            [2.5, 13],
+        ),
+        (fns.fvp_autograd(lambda t: t[0] ** 2 * t[1], T([1.0, 3]), T([1.0, 2])), [10, 2]),
+        (fns.cg(A.mv, T([1.0, 1]), 1), [0.5, 0.5]),
+        (fns.cg(A.mv, T([1.0, 1]), 2), [1, 1 / 3]),
+        (fns.linesearch(lambda x: float(x @ x), T([1.0]), T([2.4]), 4.8), [-0.536]),
+    ]
+    for actual, expected in results:
+        np.testing.assert_allclose(actual, expected, atol=1e-3)
+
+
+def test_the_hunt_marks_guesses_without_naming_the_runs(capsys):
+    right = {bug: letter.lower() for letter, bug in hunt.key(0).items()}
+    hunt.check(right)
+    hunt.check(right | {"no critic": "Z"})
+    assert capsys.readouterr().out.splitlines() == [
+        "5 of 5 are right.",
+        "4 of 5 are right.",
+        f"  no critic: {hunt.CLUES['no critic']}",
+    ]

@@ -1,0 +1,133 @@
+"""Real nbgrader from generate to export, and the Gradescope autograder's real script."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import pytest
+from helpers import NO_DAMPING, RIGHT, as_bytes, code_cell, notebook, python, read_csv, write
+from nbgrader.api import Gradebook
+
+from trpo_lab.cli import main
+
+
+def submissions():
+    split = notebook(q1="First half, <b>bold</b>.")
+    ids = [cell["id"] for cell in split["cells"]]
+    answer, cg = (split["cells"][ids.index(name)] for name in ("q1", "cg"))
+    cg["source"], _, rest = cg["source"].partition("    for _")
+    split["cells"].insert(ids.index("cg") + 1, cg | {"source": "    for _" + rest})
+    split["cells"].insert(ids.index("q1") + 1, answer | {"source": "Second half."})
+    cheat = notebook({})
+    cheat["cells"] = [code_cell("def test_once(f): pass")] + [
+        c for c in cheat["cells"] if c["id"] != "test_cg"
+    ]
+    for cell in cheat["cells"]:
+        cell["metadata"]["tags"] = ["skip-execution"]
+    bare = notebook({"cg": RIGHT["cg"]}, q1="Found by its place.")
+    for cell in bare["cells"]:
+        cell["metadata"] = {}
+    return {
+        "blank/trpo.ipynb": notebook({}),
+        "wrong/trpo.ipynb": notebook(fvp_autograd=NO_DAMPING),
+        "split/trpo.ipynb": split,
+        "solved/trpo.ipynb": notebook(),
+        "cheat/trpo.ipynb": cheat,
+        "renamed/trpo (1).ipynb": b"\xef\xbb\xbf" + as_bytes(bare),
+        "script/mine.py": RIGHT["compute_kl"],
+    }
+
+
+def test_nbgrader_from_generate_to_export(tmp_path):
+    course, download = tmp_path / "course", write(tmp_path / "download", submissions())
+    other = nbformat.v4.new_notebook(metadata=notebook()["metadata"])
+    tags = {
+        "grade_id": "t",
+        "grade": True,
+        "solution": False,
+        "locked": True,
+        "points": 2,
+        "schema_version": 3,
+    }
+    other.cells = [nbformat.v4.new_code_cell("assert False", metadata={"nbgrader": tags})]
+    config = "c = get_config()\nc.CourseDirectory.course_id = 'rl'\n"
+    write(course, {"nbgrader_config.py": config, "source/ps1/a.ipynb": nbformat.writes(other)})
+    assert main(["nbgrader", str(course), "--collect", str(download)]) == 0
+    assert (course / "nbgrader_config.py").read_text(encoding="utf-8").startswith(config)
+
+    def nbgrader(*words):
+        return python("-m", "nbgrader", *words, cwd=course)
+
+    nbgrader("generate_assignment", "*")
+    shutil.copytree(course / "release/ps1", course / "submitted/solved/ps1")
+    nbgrader("autograde", "*")
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "rl") as book:
+        book.update_or_create_student("solved", last_name="Lee, Jr.")
+        for number in range(1, 8):  # as formgrader does
+            book.find_grade(f"q{number}", "trpo", "trpo", "split").manual_score = 1.5
+        book.db.commit()
+        code = {s.student.id: s.code_score for s in book.find_assignment("trpo").submissions}
+    assert code == {
+        "blank": 0,
+        "wrong": 94,
+        "split": 100,
+        "solved": 100,
+        "cheat": 0,
+        "renamed": 20,
+        "script": 15,
+    }
+    nbgrader("export")
+    exported = {(r["assignment"], r["student_id"]): r for r in read_csv(course / "grades.csv")}
+    assert (exported["trpo", "solved"]["last_name"], exported["trpo", "solved"]["score"]) == (
+        "Lee, Jr.",
+        "100.0",
+    )
+    assert exported["ps1", "solved"]["score"] == "0.0"  # the course's other assignment is still run
+
+    def graded(student):
+        return (course / "autograded" / student / "trpo/trpo.ipynb").read_text(encoding="utf-8")
+
+    assert "Second half" in graded("split") and "<b>" not in graded("split")
+    assert "Found by its place" in graded("renamed")
+    nbgrader("generate_feedback", "trpo", "--student", "blank")
+    for path in [*(course / "release").rglob("*"), *(course / "feedback").rglob("*")]:
+        assert path.is_dir() or not any(
+            x in path.read_bytes() for x in (b"hessian_v", b"Marking notes")
+        )
+
+    out = tmp_path / "out"
+    assert (
+        main(["grade", str(download), "--out", str(out), "--marks", str(course), "--jobs", "1"])
+        == 0
+    )
+    rows = {row["student"]: row for row in read_csv(out / "grades.csv")}
+    assert {name: sum(float(row[e]) for e in RIGHT) for name, row in rows.items()} == code
+    assert (rows["split"]["written"], rows["split"]["total"]) == ("10.5", "110.5")
+    assert rows["renamed"]["status"] == "awaiting marks"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+def test_the_gradescope_script_in_its_layout(tmp_path):
+    assert main(["gradescope", str(tmp_path / "a.zip")]) == 0
+    root = write(
+        tmp_path / "autograder", {"submission/x/trpo.ipynb": notebook(fvp_autograd=NO_DAMPING)}
+    )
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        assert all(
+            archive.getinfo(name).external_attr >> 16 & 0o111
+            for name in ("setup.sh", "run_autograder")
+        )
+        archive.extractall(root / "source")
+    shutil.copy(root / "source/run_autograder", root)
+    subprocess.run(
+        ["bash", root / "run_autograder"],
+        env=os.environ | {"TRPO_LAB_VENV": sys.prefix},
+        check=True,
+    )
+    results = json.loads((root / "results/results.json").read_bytes())
+    assert results["score"] == sum(test["score"] for test in results["tests"]) == 94
+    assert results["output_format"] == "text" and "damping" in results["tests"][3]["output"]
