@@ -56,6 +56,9 @@ class Runner:
     ) -> None:
         self.forks = sys.platform == "linux" and not os.environ.get("TRPO_LAB_SPAWN")
         self.isolated = isolate and self.forks and not sandbox.why_unavailable()
+        # A folder that holds Python or this package cannot be hidden as a whole.
+        needed = Path(sys.prefix).resolve(), kit.ROOT
+        hidden = [path for path in hidden if not any(n.is_relative_to(path) for n in needed)]
         self.hidden = [*sandbox.secrets_of_the_kit(), *hidden]
         self.seconds = rubric.seconds + (0 if warm and self.forks else COLD_SECONDS)
         self.clock_seconds = self.seconds + (PATIENCE - 1) * rubric.seconds

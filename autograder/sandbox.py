@@ -33,8 +33,13 @@ def _site_folders() -> list[str]:
 def command(hidden: Iterable[Path]) -> list[str]:
     """Python and our code, read-only; one small scratch folder; and nothing else."""
     ours = [kit.ROOT / "trpo_lab", kit.folder("autograder")]
-    python = [sys.prefix, sys.base_prefix, Path(sys.executable).resolve().parent, *_site_folders()]
-    shown = sorted({Path(path) for path in (*_SYSTEM, *python, *ours) if Path(path).exists()})
+    python = [
+        sys.prefix,
+        sys.base_prefix,
+        str(Path(sys.executable).resolve().parent),
+        *_site_folders(),
+    ]
+    shown = sorted({path for path in (*map(Path, _SYSTEM + python), *ours) if path.exists()})
     args = ["bwrap", *_FLAGS, "--proc", "/proc", "--dev", "/dev"]
     for path in shown:
         args += ["--ro-bind", str(path), str(path)]

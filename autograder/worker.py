@@ -106,8 +106,9 @@ def _warm_up() -> None:
     x = torch.ones(2, dtype=torch.float64)
     torch.func.jvp(torch.func.grad(lambda x: x.tanh().sum()), (x,), (x,))
     torch.autograd.functional.hvp(lambda x: x.tanh().sum(), x, x)
-    for exercise, stand_in in {
+    stand_ins: dict[str, Any] = {
         "compute_surr_loss": lambda old, new, acts, advs: new.log_prob(acts).sum(),
         "fvp_autograd": lambda f, theta, v, **options: f(theta) * v,
-    }.items():
+    }
+    for exercise, stand_in in stand_ins.items():
         observe(exercise, stand_in, [case.request() for case in public_suite(exercise).cases])

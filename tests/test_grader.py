@@ -18,7 +18,6 @@ from trpo_lab_autograder.runner import Runner
 from trpo_lab_autograder.single import draw_hidden
 
 RUBRIC = replace(read_rubric(), seconds=1)
-pytestmark = pytest.mark.xdist_group("grader")
 needs_sandbox = pytest.mark.skipif(bool(sandbox.why_unavailable()), reason="needs bubblewrap")
 needs_filter = pytest.mark.skipif(not limits.can_filter(), reason="needs libseccomp")
 

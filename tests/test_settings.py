@@ -46,7 +46,7 @@ CHANGES = {
     "cg_tol": ([10.0], {}),
     "backtrack_ratio": ([0.3], BACKTRACKS),
     "max_backtracks": ([1], BACKTRACKS),
-    "accept_ratio": ([0.99], BACKTRACKS),
+    "accept_ratio": ([1.0], {}),
     "lr": ([0.1], {"method": "gradient"}),
     "lr_decay": ([True], FIRST_ORDER),
     "epochs": ([1], FIRST_ORDER),

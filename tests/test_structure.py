@@ -4,7 +4,6 @@ import ast
 import re
 import zipfile
 
-import pytest
 from helpers import NO_DAMPING, ROOT, python, read_csv, script, write
 
 import trpo_lab
@@ -58,9 +57,6 @@ def test_every_public_name_setting_and_metric_is_in_the_manual():
 
 
 def test_a_wheel_releases_and_grades_and_hides_its_own_solutions(checkout, tmp_path):
-    setuptools = pytest.importorskip("setuptools")
-    if int(setuptools.__version__.split(".")[0]) < 77:
-        pytest.skip("needs setuptools 77")
     python("-c", "from setuptools import build_meta; build_meta.build_wheel('dist')", cwd=checkout)
     site = tmp_path / "site-packages"
     with zipfile.ZipFile(next((checkout / "dist").glob("*.whl"))) as wheel:

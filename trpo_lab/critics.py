@@ -41,8 +41,8 @@ class TimeCritic(Critic):
     def predict(self, obs: Tensor, times: Tensor) -> Tensor:
         if not self.memory:
             return super().predict(obs, times)
-        points = (x.cpu().numpy() for x in (times, self.memory["times"], self.memory["means"]))
-        return torch.as_tensor(np.interp(*points)).to(obs)
+        seen, means = self.memory["times"].cpu().numpy(), self.memory["means"].cpu().numpy()
+        return torch.as_tensor(np.interp(times.cpu().numpy(), seen, means)).to(obs)
 
     def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
         seen, index = times.unique(return_inverse=True)

@@ -106,7 +106,7 @@ class Settings:
     def __post_init__(self) -> None:
         for spec in fields(self):
             value, rule = getattr(self, spec.name), spec.metadata["rule"]
-            kind = type(spec.default)
+            kind: Any = type(spec.default)
             accepted, wording = _KINDS[kind]
             if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
                 raise LabError(f"The setting {spec.name} must be {wording}, not {value!r}.")

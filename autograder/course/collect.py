@@ -71,7 +71,7 @@ def _peel(entries: list[Entry], only_platforms: bool = False) -> list[Entry]:
     tops = {entry.name.partition("/")[0] for entry in entries}
     inner = [replace(e, name=name) for e in entries if (name := e.name.partition("/")[2])]
     names = {entry.name.partition("/")[0] for entry in inner}
-    if len(tops) != 1 or not inner or _MOODLE.fullmatch(*tops):
+    if len(tops) != 1 or not inner or _MOODLE.fullmatch(min(tops)):
         return entries
     from_platform = any(p.fullmatch(n) for n in names for p in (_MOODLE, _BLACKBOARD, _CANVAS))
     one_students = names & {"trpo_lab", "lab", "trpo.ipynb", "exercises.py"}

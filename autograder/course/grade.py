@@ -44,7 +44,7 @@ def grade(
         submissions = stack.enter_context(submissions_in(path, skip=out))
         _prepare(out)
         secret = read_secret(secret_file, out / SECRET_FILE)
-        private = (path, out, *filter(None, [secret_file, sheet and sheet.path]))
+        private = [path, out, *filter(None, [secret_file, sheet.path if sheet else None])]
         exam = Exam(rubric, draw_hidden(secret), tuple(p.resolve() for p in private))
         if cluster:
             pool = stack.enter_context(jobs.cluster(cluster))

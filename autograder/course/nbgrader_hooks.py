@@ -108,7 +108,7 @@ class Rebuild(NotebookExporter):
         given = {cell.source.strip() for cell in notebook.cells if not _tags(cell).get("solution")}
         answers = self.found.answers()
         for above, cell in zip(notebook.cells, notebook.cells[1:], strict=False):
-            name = _tags(cell).get("grade_id")
+            name = _tags(cell).get("grade_id", "")
             if name in answers:
                 cell.source = "\n\n".join(text for _, _, text in answers[name].modules[""])
             elif cell.cell_type == "markdown" and _tags(cell).get("solution"):

@@ -46,7 +46,8 @@ class Result:
     def read(cls, path: Path) -> "Result":
         data = read_json(path, VERSION)
         del data["version"]
-        return cls(**data | {"scores": [Score(**score) for score in data["scores"]]})
+        data["scores"] = [Score(**score) for score in data["scores"]]
+        return cls(**data)
 
 
 def file_name(student: str) -> str:

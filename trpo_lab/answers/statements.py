@@ -74,7 +74,8 @@ def _next_block(
 
 def _parse(lines: list[str], offset: int, where: str, repairs: list[str]) -> list[Statement]:
     """Parse, mending only lines that Python itself objects to."""
-    lines, mends = list(lines), []
+    lines = list(lines)
+    mends: list[str] = []
     while True:
         try:
             tree = ast.parse("\n".join(lines))
@@ -95,7 +96,7 @@ def _parse(lines: list[str], offset: int, where: str, repairs: list[str]) -> lis
                 mends.append(f"{place}: replaced typographic characters")
             else:
                 raise
-    found = []
+    found: list[Statement] = []
     for node in tree.body:
         if inner := _exported_cell(node):
             mends.append(f"{where}, line {offset + node.lineno}: unwrapped an exported cell magic")

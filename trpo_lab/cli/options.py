@@ -62,7 +62,7 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
 def parse_setting(name: str, text: str) -> Any:
     """Text that is not of the setting's type is left as it is, for `Settings` to refuse."""
     require_setting(name)
-    kind = type(DEFAULTS[name])
+    kind: Any = type(DEFAULTS[name])
     try:
         if kind is tuple:  # 64,64 or 64x64
             return tuple(int(width) for width in text.replace("x", ",").split(",") if width)

@@ -58,8 +58,8 @@ def play(
     obs, _ = env.reset(seed=seed)
     seen, space = [look(obs)], env.observation_space
     for _ in range(steps):
-        batch = concatenate(space, [obs], create_empty_array(space, 1))
-        obs, _, terminated, truncated, _ = env.step(policy.act(batch)[0])
+        empty: Any = create_empty_array(space, 1)
+        obs, _, terminated, truncated, _ = env.step(policy.act(concatenate(space, [obs], empty))[0])
         seen.append(look(obs))
         if terminated or truncated:
             break
