@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from trpo_lab.answers.load import select_answers
+from trpo_lab.answers.load import NOTEBOOK_FILE, select_answers
 from trpo_lab.errors import LabError
 
 from .grading import Score, table
@@ -28,6 +28,11 @@ def scores(pytestconfig: pytest.Config) -> dict[str, Score]:
     try:
         answers = select_answers(option("answers", None), option("solutions", False))
         pytestconfig.stash[SCORES] = grade_one(answers, option("rubric", None))
+        if not (option("answers", None) or option("solutions", False)) and NOTEBOOK_FILE.exists():
+            blank = NOTEBOOK_FILE.read_bytes().count(b"YOUR ANSWER HERE")
+            pytestconfig.stash[NOTES] = [
+                f"That is for the code. Written questions still blank: {blank}."
+            ]
     except LabError as error:
         pytest.exit(str(error), returncode=1)
     return {score.exercise: score for score in pytestconfig.stash[SCORES]}

@@ -9,6 +9,7 @@ import copy
 import csv
 import io
 import json
+import os
 import random
 import subprocess
 import sys
@@ -146,6 +147,7 @@ def stock_nbgrader(course: Path, submitted: Path, count: int) -> float:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(json.dumps(book), encoding="utf-8")
 
+    os.environ["PATH"] += os.pathsep + str(Path(sys.executable).parent)  # for alembic
     timed("trpo_lab", "nbgrader", course)
     (course / "nbgrader_config.py").write_text("", encoding="utf-8")
     trimmed(course / "source/trpo/trpo.ipynb", course / "source/trpo/trpo.ipynb")

@@ -116,7 +116,7 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 # %% [markdown]
 # The small rate crawls. The large one leaps off the map to "always stay where you are", where both sigmoids are flat and the gradient all but vanishes, and it is still there 600 updates later. Rate 1 works, but we know that only because we tried it.
 #
-# In supervised learning a bad step costs one step: the data are still there. Here the policy makes its own data, so a policy that never leaves A never learns about B. We want to take **the best step that changes the behaviour by only a little**. That needs a measure of "best" (part 2) and one of "a little" (part 3).
+# In supervised learning a bad step costs one step: the data are still there. Here the policy makes its own data, so a policy that never leaves A never learns what leaving is worth. We want to take **the best step that changes the behaviour by only a little**. That needs a measure of "best" (part 2) and one of "a little" (part 3).
 
 # %% [markdown]
 # ## 2. The surrogate: judging a policy without running it
@@ -127,7 +127,7 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 #
 # $$\eta(\theta) = \eta(\theta_\text{old}) + \sum_s \rho_\theta(s) \sum_a \pi_\theta(a \mid s)\, A(s, a).$$
 #
-# We do not know $\rho_\theta$ without running $\pi_\theta$. So we make TRPO's one big approximation: **pretend that the new policy visits the same states as the old one.** Those are the states in our batch. The actions in the batch came from the old policy too, but that can be corrected exactly, by multiplying and dividing by $\pi_\text{old}$:
+# We do not know $\rho_\theta$ without running $\pi_\theta$. So we make TRPO's one big approximation: **pretend that the new policy visits the same states as the old one.** Those are the states in our batch (in practice, the discount on visits is ignored). The actions in the batch came from the old policy too, but that can be corrected exactly, by multiplying and dividing by $\pi_\text{old}$:
 #
 # $$\sum_a \pi_\theta(a \mid s)\, A(s, a) = \mathbb{E}_{a \sim \pi_\text{old}}\left[\frac{\pi_\theta(a \mid s)}{\pi_\text{old}(a \mid s)}\, A(s, a)\right].$$
 #
@@ -167,9 +167,9 @@ from trpo_lab_solutions.exercises import compute_surr_loss
 test_once(compute_surr_loss)
 
 # %% [markdown]
-# How wrong is the pretence? Theorem 1 of the TRPO paper bounds it. If no state's action distribution changes by more than $\alpha$ in total variation, and no advantage is larger in size than $\epsilon$, then
+# How wrong is the pretence? Theorem 1 of the TRPO paper bounds it. If no state's action distribution changes by more than $\tau$ in total variation, and no advantage is larger in size than $\epsilon$, then
 #
-# $$\text{true return} \;\ge\; \text{the surrogate's prediction} - \frac{4 \epsilon \gamma}{(1 - \gamma)^2}\, \alpha^2.$$
+# $$\text{true return} \;\ge\; \text{the surrogate's prediction} - \frac{4 \epsilon \gamma}{(1 - \gamma)^2}\, \tau^2.$$
 #
 # **Predict.** In the two-state problem we change $\theta_B$ alone, and draw all three. Where do they agree? If we maximised the bound, how far would we get?
 
@@ -199,7 +199,7 @@ geometry.surrogate(*((x, around.along(direction, x, *curves)) for x in (far, nea
 #
 # $$\mathrm{KL}(\pi_\text{old} \,\|\, \pi_\theta) = \sum_a \pi_\text{old}(a) \log \frac{\pi_\text{old}(a)}{\pi_\theta(a)},$$
 #
-# with an integral for continuous actions. It limits the total variation of part 2, as $\alpha^2 \le \mathrm{KL} / 2$. For the two Gaussians of part 1, it is 0.125 for the wide one and 12.5 for the narrow one. The theorem wants the largest KL over all states, which cannot be estimated well, so TRPO takes the mean over the batch:
+# with an integral for continuous actions. It limits the total variation of part 2, as $\tau^2 \le \mathrm{KL} / 2$. For the two Gaussians of part 1, it is 0.125 for the wide one and 12.5 for the narrow one. The theorem wants the largest KL over all states, which cannot be estimated well, so TRPO takes the mean over the batch:
 #
 # $$D(\theta) = \frac{1}{N} \sum_{i=1}^N \mathrm{KL}\big(\pi_\text{old}(\cdot \mid s_i) \,\|\, \pi_\theta(\cdot \mid s_i)\big).$$
 #
@@ -264,7 +264,7 @@ deltas = [0.001, 0.003, 0.01, 0.03, 0.1]
 show.slider(lambda delta: geometry.trust_region(region, delta), "δ", deltas, first=0.01)
 
 # %% [markdown]
-# The natural gradient spends its budget where change is cheap, on $\theta_B$, and gains more for the same modelled KL: only a little more in this one step, but it is heading for B. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
+# The natural gradient also moves $\theta_B$, where change is cheap: nearly as far as $\theta_A$, for under a tenth of the budget. It gains only a little more in this one step, but it is heading for the best policy. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
 #
 # **Question 2** (3 points). Suppose that we rewrite the policy with $\phi_B = 100\, \theta_B$ in place of $\theta_B$. What happens to the change in behaviour that one plain gradient step makes in state B? What happens to the set of policies with $D \le \delta$?
 
@@ -393,12 +393,12 @@ numerics.product_costs(real.product_costs(mine, widths=[2, 4, 8, 16]))
 # %% [markdown]
 # Your product is exact to rounding error. Forming $F$ takes a backward pass for every parameter, so the gap between the two costs widens as the network grows.
 #
-# **Question 3** (3 points). Explain both arms of the V in the finite-difference figure. For a forward difference, how does each error scale with $\varepsilon$, and so about where should the best $\varepsilon$ lie in float32 (7 digits) and in float64 (16 digits)?
+# **Question 3** (3 points). The finite-difference figure shows two errors. For a forward difference, how does each scale with $\varepsilon$, and so about where should the best $\varepsilon$ lie in float32 (7 digits) and in float64 (16 digits)?
 
 # %% [markdown] nbgrader={"grade_id": "q3", "grade": true, "solution": true, "points": 3}
 # The right arm is truncation error: the next term of the Taylor series, which is proportional to $\varepsilon$. The left arm is rounding: each gradient is off by about the machine precision $u$, and we divide that by $\varepsilon$. The sum $\varepsilon + u / \varepsilon$ is least near $\varepsilon = \sqrt u$: about $3 \times 10^{-4}$ in float32 and $10^{-8}$ in float64, up to a constant that depends on the function.
 #
-# *Marking notes: 1 for each arm with its scaling; 1 for the square root. A student who used central differences sees a steeper right arm and a valley near the cube root; accept that too.*
+# *Marking notes: 1 for each error's scaling; 1 for the square root. A student who used central differences sees a steeper right arm and a valley near the cube root; accept that too.*
 
 # %% [markdown]
 # ## 5. Conjugate gradients: solving with products alone
@@ -470,7 +470,7 @@ numerics.damping(real.damped_steps(real.Batch(mine), dampings, max_kl=0.01), usu
 # %% [markdown]
 # The eigenvalues span more than ten orders of magnitude, and most are practically zero. $F^{-1}$ magnifies whatever part of $g$ lies along them, noise included. The step is then so long that the quadratic model means nothing, and the true KL is far over the limit.
 #
-# Damping puts a floor under the spectrum. That tames the step, and it leaves only a few distinct eigenvalues, which is the case in which CG is quick. With too much of it, the matrix is little more than a multiple of $I$: we are back to the plain gradient, and the step falls short of the limit.
+# Damping puts a floor under the spectrum. That tames the step, and it leaves a few large eigenvalues and one tight cluster, which is the case in which CG is quick. The damped matrix takes the place of $F$ in the step's length, too. But there can be too much of it: at the right of the figure, the step falls well short of the limit.
 #
 # **Question 4** (3 points). Along an eigenvector of $F$ with eigenvalue $\lambda$, by what factor does $(F + cI)^{-1}$ scale the gradient? Use that to say what direction we get for very large damping $c$, and why the true KL then falls short of $\delta$.
 
@@ -689,7 +689,7 @@ hunt.check(
 # %% [markdown] nbgrader={"grade_id": "q7", "grade": true, "solution": true, "points": 2}
 # "Wrong sign" and "KL too large". Both panels are computed with the broken function itself. The first run faithfully improves the wrong objective, and the second keeps its own inflated KL at the limit while the policy hardly moves. Such checks show that the optimiser is consistent, not that it has been given the right problem. That takes an outside measure: the return, the scale of the improvement, or a test against known values.
 #
-# *Marking notes: 1 for the two runs; 1 for seeing that the diagnostics use the faulty function.*
+# *Marking notes: 0.5 for the two runs, which can be looked up in the hunt's source; 1.5 for seeing that the diagnostics use the faulty function.*
 
 # %% [markdown]
 # ## 9. Where it leads
@@ -729,7 +729,8 @@ hunt.check(
 # |:--|:--|
 # | "not written yet", though I wrote it | Run the function's cell after each edit. Remove the `raise NotImplementedError()` line. |
 # | "This cell waits for..." | Finish that exercise. After a restart of the kernel, use *Run → Run All Above Selected Cell*. |
-# | `NameError` in a cell that I did not write | An earlier cell has not been run: the same remedy. |
+# | `NameError` in a cell that I did not write | An earlier cell has not been run, or it stopped with an error, such as a `SyntaxError` in your function. |
+# | "grad can be implicitly created only for scalar outputs" | You differentiate a vector. Is your inner product one? |
 # | The KL is 0, the ratio is 1, and the loss is 0 | That is right, before a step. See parts 2 and 3. |
 # | "does not require grad and does not have a grad_fn" | What you differentiate was not computed from a tensor that requires grad, or a gradient was made without its graph. |
 # | "Trying to backward through the graph a second time" | The first differentiation freed the graph. See hint 3 of exercise 4. |

@@ -87,6 +87,15 @@ def test_a_stub_falls_back_on_the_package_and_then_the_toggle(monkeypatch, capsy
     assert "mine.py" in capsys.readouterr().out
 
 
+def test_a_syntax_error_in_the_latest_edit_is_not_hidden_by_the_old_definition(fns, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    monkeypatch.setattr(
+        sys.modules["__main__"], "In", [RIGHT["cg"], "def cg(f, b):\n  ("], raising=False
+    )
+    with pytest.raises(CheckFailed, match="syntax error"):
+        test_once(fns.cg)
+
+
 def test_an_exception_shows_the_students_own_line():
     def cg(f_Ax, b, **options):
         print("so far so good")

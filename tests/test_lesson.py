@@ -74,6 +74,10 @@ def test_the_surrogate_touches_the_return_and_the_bound_holds(fns):
         along_b, np.array([0, 1, 4]), two_state.true_return, around.surrogate
     )
     assert abs(true[1] - model[1]) < 0.25 * (true[1] - true[0]) and true[2] - model[2] > 0.5
+    step = torch.linalg.solve(around.fisher(), around.gradient())
+    assert (
+        step[1] > 0.8 * step[0] and step[1] * around.gradient()[1] < 0.1 * step @ around.gradient()
+    )
     # A logit's Fisher information is p (1 - p), weighted by the share of visits.
     torch.testing.assert_close(around.fisher(), torch.diag(0.1 * around.visits * 0.09))
 

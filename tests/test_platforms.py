@@ -60,11 +60,13 @@ def test_nbgrader_from_generate_to_export(tmp_path):
     assert (course / "nbgrader_config.py").read_text(encoding="utf-8").startswith(config)
 
     def nbgrader(*words):
-        return python("-m", "nbgrader", *words, cwd=course)
+        return python("-m", "nbgrader", *words, "--log-level=WARN", cwd=course)
 
-    nbgrader("generate_assignment", "*")
+    for name in ("trpo", "ps1"):
+        nbgrader("generate_assignment", name)
     shutil.copytree(course / "release/ps1", course / "submitted/solved/ps1")
-    nbgrader("autograde", "*")
+    for name in ("trpo", "ps1"):
+        nbgrader("autograde", name)
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "rl") as book:
         book.update_or_create_student("solved", last_name="Lee, Jr.")
         for number in range(1, 8):  # as formgrader does

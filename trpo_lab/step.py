@@ -65,7 +65,7 @@ def trpo_step(fns: Functions, problem: Problem, settings: Settings) -> Step:
     if reason := unusable(g):
         return Step(theta_old, reason)
 
-    # 2. The direction x = F^-1 g, from products with F alone (appendix C.1).
+    # 2. The direction x = F^-1 g, from products alone (appendix C.1). F includes the damping.
     fisher_times = fisher_product(fns, problem, settings, step.cg_curvatures)
     x = fns.cg(fisher_times, g, cg_iters=settings.cg_iters, residual_tol=settings.cg_tol).detach()
 

@@ -4,7 +4,9 @@ For our assignments, nbgrader runs no student code. Each notebook is rebuilt fro
 the student's answers, and the test cells are given the scores of `trpo-lab grade`.
 """
 
+import os
 import re
+import sysconfig
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -42,6 +44,8 @@ def _is_ours(assignment: str) -> bool:
 
 def configure(c: Config) -> None:
     """Add our parts to whatever the course has configured already."""
+    # nbgrader calls `alembic` by name, which fails in an environment that is not activated.
+    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
 
     def configured(name: str, default: Any) -> Any:
         value = c.Autograde.get(name, default)

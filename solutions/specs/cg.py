@@ -143,6 +143,11 @@ SLIPS = [
         {"if rr <=": "if rr.sqrt() <="},
     ),
     Slip(
+        "one_pass",
+        "Your result is always the first iterate. Does your loop get past its first pass?",
+        {"rr = rr_next": "return x"},
+    ),
+    Slip(
         "one_too_many",
         "You make one iteration more than cg_iters.",
         {"range(cg_iters)": "range(cg_iters + 1)"},

@@ -30,6 +30,11 @@ SLIPS = [
         {".requires_grad_()": ""},
     ),
     Slip(
+        "not_a_scalar",
+        "You ask autograd for the gradient of a vector. It differentiates scalars.",
+        {"grad_kl @ v": "grad_kl * v"},
+    ),
+    Slip(
         "first_gradient",
         "You return the gradient of f_kl. At the old policy that is zero; the curvature is one "
         "derivative further on.",

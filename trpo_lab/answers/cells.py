@@ -111,10 +111,10 @@ def _continues(above: str, text: str) -> bool:
     if not first or first[0][0] not in " \t)" or re.match(rf"\s*def ({_NAMES})\b", first[0]):
         return False
     # A function that is cut in three is still unfinished after the first join.
-    return _parses(above + "\n" + text) or ("def " in above and not _parses(above))
+    return parses(above + "\n" + text) or ("def " in above and not parses(above))
 
 
-def _parses(text: str) -> bool:
+def parses(text: str) -> bool:
     try:
         ast.parse(text)
     except UNPARSABLE:

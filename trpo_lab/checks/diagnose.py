@@ -78,7 +78,8 @@ def broken_property(faults: list[Fault]) -> Diagnosis:
         )
     returned = "None: is a return missing?" if actual.kind == "NoneType" else f"a {actual.kind}."
     messages = {
-        "exception": "Your function raised an exception.",
+        "exception": "Your function raised an exception. The end of the notebook has help for the "
+        "common ones.",
         "type": f"The result must be a tensor, but it is {returned}",
         "shape": f"The result has shape {tuple(actual.shape)}, not {tuple(case.expected.shape)}.",
         "unrepeatable": "Two calls with the same arguments gave different results: something is "

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
+from trpo_lab.answers.cells import parses
 from trpo_lab.answers.load import PACKAGE_FILE, REFERENCE, current_answers, load
 from trpo_lab.checks.verdict import Verdict, check, not_written
 from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
@@ -29,6 +30,8 @@ def test_once(fn: Function, exercise: str | None = None) -> None:
         raise LabError(
             f"test_once takes one of these functions itself, uncalled: {', '.join(EXERCISES)}."
         )
+    if _last_edit_failed(name):
+        raise CheckFailed(f"The last cell that defines {name} has a syntax error. Mend it first.")
     chosen = _choose(name, fn)
     if chosen is None:
         raise NotWrittenYet(
@@ -86,6 +89,12 @@ def _choose(name: str, fn: Any) -> Function | None:
     if name not in _from_files or _from_files[name][0] != answer:
         _from_files[name] = answer, load(answer)
     return _from_files[name][1]
+
+
+def _last_edit_failed(name: str) -> bool:
+    """In a notebook, a cell with a syntax error leaves the old definition in place."""
+    history = getattr(sys.modules["__main__"], "In", []) if "ipykernel" in sys.modules else []
+    return not parses(next((cell for cell in reversed(history) if f"def {name}(" in cell), ""))
 
 
 def _is_stub(fn: Function) -> bool:

@@ -24,13 +24,12 @@ class Verdict:
     failed_parts: set[str] = field(default_factory=set)
 
 
-def not_written(exercise: str, origin: str = "") -> Verdict:
+def not_written(exercise: str, origin: str = "", line: str = "") -> Verdict:
     advice = f"It is in {public_suite(exercise).lesson} of the lesson."
-    if origin:
-        advice = f"The function in {origin} still raises NotImplementedError."
-    return Verdict(
-        exercise, "not written", f"{label(exercise)} is not written yet. {advice}", origin
-    )
+    if line:
+        advice = f"Finish it, or if you have, delete this line. Checked: {origin}.\n  {line}"
+    text = f"{label(exercise)} is not written yet. {advice}"
+    return Verdict(exercise, "not written", text, origin)
 
 
 def check(exercise: str, fn: Callable[..., Any], origin: str) -> Verdict:
@@ -45,7 +44,7 @@ def judge(exercise: str, behaviours: list[Behaviour], origin: str) -> Verdict:
     """The verdict on what a function did with the public cases."""
     suite = public_suite(exercise)
     if all(b.error.startswith("NotImplementedError") and "raise" in b.line for b in behaviours):
-        return not_written(exercise, origin)
+        return not_written(exercise, origin, behaviours[0].line)
     faults = [f for run in zip(suite.cases, behaviours, strict=True) for f in faults_in(*run)]
     total = len(suite.cases)
     if not faults:
@@ -65,7 +64,7 @@ def judge(exercise: str, behaviours: list[Behaviour], origin: str) -> Verdict:
     others = [fault for fault in faults if fault.aspect in CONVENTIONS]
     if others and faults[0] not in others:
         lines += ["", _wrap("Also: " + broken_property(others).message)]
-    if not diagnosis.known and 1 < len(failing) < total:
+    if not diagnosis.known and 1 < len(failing) <= 6:
         titles = [case.title for case in suite.cases if case.title in failing]
         lines += ["", _wrap(f"It fails on: {'; '.join(titles)}. The other cases pass.")]
     lines += ["", f"Reread {suite.lesson}, and the function's docstring."]
@@ -80,8 +79,10 @@ def _show(fault: Fault) -> Iterator[str]:
     if fault.aspect == "gradient":
         rows += [("expected gradient", case.expected.grad), ("your gradient", actual.grad or None)]
     else:
-        rows.append(("expected", _result(case.expected)))
-        rows.append(("you raised", actual.error) if actual.error else ("yours", _result(actual)))
+        rows.append(("expected result", _result(case.expected)))
+        rows.append(
+            ("you raised", actual.error) if actual.error else ("your result", _result(actual))
+        )
     if actual.tried:
         rows.append(("fractions of dx you tried", actual.tried))
     rows += [
@@ -103,11 +104,19 @@ def _inputs(inputs: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield name, "theta.H.theta / 2 + c.theta" if quadratic else "a softmax policy's KL"
             yield from value.items() if quadratic else ()
         elif name == "shares":
-            yield "actual/expected at k = 0, 1..", value
+            yield "actual / expected gain", _by_trial(value)
         elif isinstance(value, dict):
             yield from ((f"{name} {key}", x) for key, x in value.items())
         elif name != "examine":
             yield name, value
+
+
+def _by_trial(shares: list[Any]) -> str:
+    """Such as "0.04 from k = 0, then 0.8 from k = 3"."""
+    changes = [(k, x) for k, x in enumerate(shares) if k == 0 or x != shares[k - 1]]
+    if len(changes) == 1:
+        return f"{shares[0]} at every trial"
+    return ", then ".join(f"{share} from trial k = {k}" for k, share in changes)
 
 
 def _result(behaviour: Behaviour) -> str:

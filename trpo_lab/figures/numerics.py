@@ -42,7 +42,8 @@ def solvers(A: Array, b: Array, paths: Mapping[str, Array], shares: Mapping[str,
     figure, (plane, real) = panels(2, height=4)
     solution, points = np.linalg.solve(A, b), np.concatenate(list(paths.values()))
     margin = 0.15 * np.ptp(points, axis=0).max()
-    lines = np.linspace(points.min(0) - margin, points.max(0) + margin, 100).T
+    middle, reach = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0).max() / 2 + margin
+    lines = np.linspace(middle - reach, middle + reach, 100).T
     gaps = np.stack(np.meshgrid(*lines), -1) - solution
     plane.contour(*lines, np.sqrt((gaps @ A * gaps).sum(-1)), 10, colors="#bbbbbb", linewidths=0.8)
     for index, name in enumerate(paths):
@@ -52,7 +53,8 @@ def solvers(A: Array, b: Array, paths: Mapping[str, Array], shares: Mapping[str,
     plane.plot(*solution, "k*", markersize=13, label="solution")
     plane.set(xlabel="$x_A$", ylabel="$x_B$", title="Two states: solving F x = (1, 1)")
     plane.grid(False)
-    plane.legend(loc="upper left", fontsize=9)
+    plane.set_aspect("equal")
+    plane.legend(handles=plane.lines[-1:], loc="upper left", fontsize=9)
     real.set(xlabel="iterations", ylabel="share of the exact solution's gain", ylim=(0, 1.05))
     real.set_title("A neural policy")
     real.locator_params(axis="x", integer=True)

@@ -70,9 +70,9 @@ class Around:
 
     def lower_bound(self, theta: Tensor) -> Tensor:
         """Theorem 1 of the paper."""
-        alpha = (theta.sigmoid() - self.theta_old.sigmoid()).abs().max()
+        tau = (theta.sigmoid() - self.theta_old.sigmoid()).abs().max()
         epsilon = self.advantages.abs().max()
-        return self.surrogate(theta) - 4 * epsilon * GAMMA / (1 - GAMMA) ** 2 * alpha**2
+        return self.surrogate(theta) - 4 * epsilon * GAMMA / (1 - GAMMA) ** 2 * tau**2
 
     def kl(self, theta: Tensor) -> Tensor:
         return self._weighted_kl(dists(self.theta_old, STATES), dists(theta, STATES))
