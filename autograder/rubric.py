@@ -36,7 +36,8 @@ class Rubric:
 def read_rubric(path: Path | None = None) -> Rubric:
     path = path or DEFAULT
     try:
-        data = tomllib.loads("\n".join(decode(path.read_bytes())[0].splitlines()))
+        text = decode(path.read_bytes())[0].replace("\u00a0", " ")
+        data = tomllib.loads("\n".join(text.splitlines()))
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise LabError(f"Cannot read the rubric {path}: {error}") from error
     check_version(data, VERSION, path)

@@ -78,6 +78,10 @@ def test_however_it_was_saved(tmp_path, name, content):
             "compute_kl = lambda p, q: kl_divergence(p, q).mean()",
         ],
         [f"def mine(p, q): return {EXACT}.mean()", "compute_kl = mine"],
+        [
+            "import logging; log = logging.getLogger(__name__)",
+            KL.format(f"log.debug(1) or {EXACT}.mean()"),
+        ],
         ["how = {}", "how['f'] = torch.mean", KL.format(f"how['f']({EXACT})")],
         [
             "kl = run('CartPole-v1')",

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 import zipfile
 
 from helpers import NO_DAMPING, ROOT, python, read_csv, script, write
@@ -9,6 +10,7 @@ from helpers import NO_DAMPING, ROOT, python, read_csv, script, write
 import trpo_lab
 from trpo_lab.metrics import GLOSSARY
 from trpo_lab.settings import DEFAULTS
+from trpo_lab_autograder.course.release import handout_files
 
 # A module may import its own layer and those above it in this list.
 LAYERS = [
@@ -41,6 +43,17 @@ def test_imports_point_one_way():
             assert not re.search("solutions|autograder|nbgrader|jupytext", top), (path, name)
             assert top != "matplotlib" or path.parent.name == "figures", (path, name)
             assert top != "trpo_lab" or LEVEL[rest.split(".")[0]] <= level, (path, name)
+
+
+def test_the_handout_asks_for_the_same_versions_as_the_kit():
+    kit, handout = (
+        tomllib.loads(text.decode())["project"]["dependencies"]
+        for text in ((ROOT / "pyproject.toml").read_bytes(), handout_files()["pyproject.toml"])
+    )
+    assert set(handout) <= set(kit)
+    assert (
+        handout_files()["requirements.txt"].split()[0] in (ROOT / "requirements.txt").read_bytes()
+    )
 
 
 def test_help_imports_no_torch():

@@ -41,7 +41,7 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
 def check_version(data: object, version: int, path: Path) -> None:
     found = data.get("version") if isinstance(data, dict) else None
     if not isinstance(found, int):
-        raise LabError(f"{path} has no format version; expected version = {version}.")
+        raise LabError(f"{path} needs a format version, as a plain number: version = {version}.")
     if found > version:
         raise LabError(f"{path} has format version {found}, from a newer trpo-lab. Please upgrade.")
 

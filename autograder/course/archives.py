@@ -1,5 +1,6 @@
 """Copying one student's files, and unpacking their archives, within stated limits."""
 
+import os
 import re
 import tarfile
 import zipfile
@@ -69,7 +70,8 @@ class Unpacker:
             limit = (MAX_BYTES if is_archive else MAX_FILE_BYTES) // 10**6
             return self.unreadable.append(f"{name} is larger than {limit} MB.")
         self._count(entry.size)
-        target = self.folder / re.sub(r'[<>:"|?*\x00-\x1f]', "_", name)
+        # Through bytes, so that any name can be written whatever the locale is.
+        target = self.folder / os.fsdecode(re.sub(r'[<>:"|?*\x00-\x1f]', "_", name).encode())
         try:
             with entry.open() as source:
                 data = source.read(entry.size)

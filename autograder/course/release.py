@@ -21,7 +21,13 @@ from .reports import TEMPLATES
 Files = dict[str, bytes]
 SOLUTIONS = kit.folder("solutions")
 TORCH = "torch==2.13.0"
-LIBRARIES = ["gymnasium>=1.1,<2", "numpy>=1.26,<3", "matplotlib>=3.8,<4", "tqdm>=4.66,<5"]
+LIBRARIES = [
+    "gymnasium>=1.1,<2",
+    "numpy>=1.26,<3",
+    "matplotlib>=3.8,<4",
+    "tqdm>=4.66,<5",
+    "pillow>=10.1",
+]
 
 
 def read_files(folder: Path, prefix: str, *patterns: str) -> Files:
@@ -44,13 +50,13 @@ def package_files(rubric: Path | None) -> Files:
 
 def handout_files(rubric: Path | None = None) -> Files:
     pyproject = Template((TEMPLATES / "student-pyproject.toml").read_text(encoding="utf-8"))
-    needs = json.dumps(["torch>=2.4,<3", *LIBRARIES, "pytest>=8,<10"])
+    needs = json.dumps(["torch>=2.13,<3", *LIBRARIES, "pytest>=8,<10"])
     files = package_files(rubric) | {
         "lab/trpo.ipynb": (SOLUTIONS / "blank" / "trpo.ipynb").read_bytes(),
         "README.md": (TEMPLATES / "student-README.md").read_bytes(),
         "LICENSE": _licence(),
         "pyproject.toml": pyproject.substitute(version=__version__, dependencies=needs).encode(),
-        "requirements.txt": f"{TORCH}\njupyterlab>=4.2,<5\nipywidgets>=8.1,<9\n-e .\n".encode(),
+        "requirements.txt": f"{TORCH}\njupyterlab>=4.7,<5\nipywidgets>=8.1,<9\n-e .\n".encode(),
     }
     if found := list(leaks(files)):
         raise LabError(f"Nothing was written, as the hand-out would leak: {'; '.join(found[:5])}.")

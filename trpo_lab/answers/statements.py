@@ -16,7 +16,7 @@ _DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
 _MAY_DEFINE = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Try | ast.If
 # A statement outside a function that uses one of these belongs to the lesson, not to an answer.
 _NEVER_RUN = {"run", "resume", "train", "Trainer", "my_functions", "test_once", "experiments"}
-_NEVER_RUN |= {"input", "get_ipython", "__name__"}
+_NEVER_RUN |= {"input", "get_ipython"}
 
 
 @dataclass
@@ -131,7 +131,8 @@ def _describe(node: ast.stmt, lines: list[str], offset: int, where: str) -> Stat
     table = symtable.symtable(statement.text, where, "exec")
     symbols = table.get_symbols()
     at_once = {s.get_name() for s in symbols if s.is_referenced()}
-    if isinstance(node, _DEFINITIONS) or not at_once & _NEVER_RUN:
+    is_main_block = isinstance(node, ast.If) and "__name__" in at_once
+    if isinstance(node, _DEFINITIONS) or not (at_once & _NEVER_RUN or is_main_block):
         statement.uses = at_once | _globals_in(table)
         statement.binds = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
         if isinstance(node, ast.AugAssign) or not statement.binds:

@@ -30,8 +30,9 @@ def same_step(stds: Sequence[float], step: float) -> Picture:
 
 
 def _returns(ax: Any, line: Array, returns: Array) -> None:
+    a, b = line >= -3, line >= -4  # the part of the plane that paths go through
     contours = ax.contour(
-        line, line, returns, np.arange(2, 19, 2), colors="#aaaaaa", linewidths=0.8
+        line[a], line[b], returns[b][:, a], np.arange(2, 19, 2), colors="#aaaaaa", linewidths=0.8
     )
     ax.clabel(contours, fmt="%g", fontsize=8, colors=GREY)
     ax.set(xlabel=r"$\theta_A$: logit of staying in A", ylabel=r"$\theta_B$: logit of staying in B")
@@ -44,7 +45,7 @@ def climbs(
 ) -> Picture:
     figure, (plane, curve) = panels(2, height=4.4)
     _returns(plane, *landscape)
-    plane.set(xlim=(-2, 10), ylim=(-4, 10), title="Paths over the true return")
+    plane.set(xlim=(-3, 10), ylim=(-4, 10), title="Paths over the true return")
     for index, (label, (thetas, returns)) in enumerate(paths.items()):
         look = series(index) | {"marker": MARKERS[index % 5], "markersize": 4}
         plane.plot(*thetas.T, markevery=max(1, len(thetas) // 30), **look)

@@ -36,7 +36,7 @@ def runs(fns: Functions, seed: int = 0) -> dict[str, list[Row]]:
         "no line search": {"method": "natural", "damping": 1e-6, "fisher_fraction": 0.005},
         "no critic": {"critic": "zero"},
     }
-    base = SHORT_CARTPOLE | {"steps": 15_360, "max_kl": 0.02, "damping": 0.1, "seed": seed}
+    base = SHORT_CARTPOLE | {"steps": 11_264, "max_kl": 0.02, "damping": 0.1, "seed": seed}
     return {
         letter: trained(broken.get(bug, fns), "CartPole-v1", **base | changes.get(bug, {})).history
         for letter, bug in key(seed).items()
