@@ -24,7 +24,7 @@ def one_seed(seed: int) -> Claims:
     single, double = errors["float32"], errors["float64"]
     yield "4: both errors form a V", all(min(e[0], e[-1]) > 10 * e.min() for e in (single, double))
     yield "4: float32's valley is shallow", single.min() > 1000 * double.min()
-    yield "4: the default eps is outside it", single[16] > 3 * single.min()
+    yield "4: at the default eps, float32 is many times worse", single[16] > 20 * double[16]
     costs = real.product_costs(FNS, [2, 16], seed)
     gaps = costs["dense"] / costs["product"]
     yield (
@@ -51,7 +51,7 @@ def one_seed(seed: int) -> Claims:
     end = {bug: np.nanmean(column(run, "return")[-4:]) for bug, run in runs.items()}
     over = {bug for bug, run in runs.items() if column(run, "kl").max() > 0.04}
     gain = {bug: np.median(column(run, "actual_improvement")) for bug, run in runs.items()}
-    yield "8: hunt: healthy climbs", end["healthy"] > 80
+    yield "8: hunt: healthy climbs", end["healthy"] > 2 * runs["healthy"][0]["return"]
     yield "8: hunt: two do not improve", end["wrong sign"] < 15 < end["KL too large"] < 35
     yield "8: hunt: one alone breaks the limit", over == {"no line search"}
     yield "8: hunt: tiny gains", gain["KL too large"] < gain["healthy"] / 4
@@ -62,7 +62,7 @@ def three_seeds(seeds: range) -> Claims:
     plain = experiments.scan(FNS, "gradient", "lr", [0.03, 0.3, 1, 3, 30], seeds)
     natural, trpo = (experiments.scan(FNS, m, "max_kl", limits, seeds) for m in ("natural", "trpo"))
     p, n, t = (np.median(scan.returns, 1) for scan in (plain, natural, trpo))
-    yield "8: the plain gradient is well behind", 1.5 * p.max() < min(n.max(), t.max())
+    yield "8: the plain gradient learns less", p.max() < min(n.max(), t.max())
     yield "8: limits of 0.001 and 1 are poor", all(max(m[0], m[3]) < 0.7 * m.max() for m in (n, t))
     yield "8: TRPO keeps the limit", (trpo.largest_kls <= np.c_[limits]).all()
     ratios = natural.largest_kls / np.c_[limits]

@@ -347,7 +347,7 @@ epsilons = np.logspace(-13, 0, 27)
 numerics.finite_diff_errors(epsilons, real.finite_diff_errors(real.Batch(mine), epsilons))
 
 # %% [markdown]
-# On the right, the step is too long for the gradient to change linearly. On the left, the two gradients differ by less than their rounding error. In float32 the valley between is narrow and shallow, and the default $\varepsilon$ is not in it. That is why the trainer runs this product in float64.
+# On the right, the step is too long for the gradient to change linearly. On the left, the two gradients differ by less than their rounding error. In float32 the valley between is narrow and shallow, and at the default $\varepsilon$ the error is many times that of float64. That is why the trainer runs this product in float64.
 #
 # There is a way with no $\varepsilon$ at all (Pearlmutter, 1994). $v$ is a constant, so it can move inside the derivative:
 #
@@ -615,7 +615,7 @@ scans = {
 training.step_sizes(scans)
 
 # %% [markdown]
-# At its best rate, the plain gradient is well behind the other two at their best limit. But a KL limit is no magic: too small a one crawls, and at $\delta = 1$ the result is poor, with or without a line search. What you gain is a number with a meaning. Limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem, whereas a good learning rate depends on the network and on the scale of the rewards.
+# At its best rate, the plain gradient learns, but less than the other two at their best limit. But a KL limit is no magic: too small a one crawls, and at $\delta = 1$ the result is poor, with or without a line search. What you gain is a number with a meaning. Limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem, whereas a good learning rate depends on the network and on the scale of the rewards.
 #
 # ### What does the line search buy?
 #

@@ -137,7 +137,7 @@ def test_each_critic_fits_what_it_can_represent(critic):
     returns = 500 + 3.0 * times * (critic != "adam") + 50 * obs[:, 0] * (critic != "time")
     settings = Settings(critic=critic, critic_epochs=40)
     model = make_critic(2, settings, np.random.default_rng(0))
-    for _ in range(2):
+    for _ in range(8):
         model.fit(obs, times, returns, settings)
     assert (model.predict(obs, times) - returns).square().mean() < 0.02 * returns.var()
 
