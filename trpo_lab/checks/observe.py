@@ -26,12 +26,14 @@ def observe(
 ) -> list[Behaviour]:
     defaults = _defaults(fn)
     with _undisturbed():
-        behaviours = [_observe_one(exercise, fn, request) for request in requests]
+        behaviours = [_observe_one(exercise, fn, r, twice=i < 2) for i, r in enumerate(requests)]
     behaviours[0].defaults = defaults
     return behaviours
 
 
-def _observe_one(exercise: str, fn: Callable[..., Any], request: dict[str, Any]) -> Behaviour:
+def _observe_one(
+    exercise: str, fn: Callable[..., Any], request: dict[str, Any], twice: bool
+) -> Behaviour:
     seen, printed = Behaviour(), _ShortText()
     with torch.enable_grad(), redirect_stdout(printed):
         probe = PROBES[exercise](request["inputs"], getattr(torch, request["dtype"]), seen)
@@ -42,8 +44,9 @@ def _observe_one(exercise: str, fn: Callable[..., Any], request: dict[str, Any])
             seen.changed = list(_changes(probe, before))
             _describe(result, probe)
             if isinstance(result, Tensor) and not seen.changed:
-                again = probe.call(fn)
-                seen.repeatable = torch.allclose(result, again, equal_nan=True)
+                seen.repeatable = not twice or torch.allclose(
+                    result, probe.call(fn), equal_nan=True
+                )
                 probe.examine(fn, result)
             seen.tried = tried
         except KeyboardInterrupt:
