@@ -76,7 +76,7 @@ def test_a_wrong_variant_is_no_part_of_any_other_exercises_answer(tmp_path):
 
     def code(text):
         found = find_answers(write(tmp_path, {"a.py": text}) / "a.py").answers()
-        return {name: [piece[2] for piece in a.modules[""][-1:]] for name, a in found.items()}
+        return {name: {piece[2] for piece in a.modules[""]} for name, a in found.items()}
 
     clean = code(script())
     for variant in WRONG:
