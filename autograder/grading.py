@@ -38,6 +38,8 @@ class Grader:
         verdict = self._verdict(answer) if answer else not_written(exercise)
         ran = verdict.status in ("passed", "wrong")
         points = self.rubric.earned(exercise, verdict.failed_parts) if ran else 0
+        if verdict.status == "wrong":
+            verdict.text += f"\n\n{self.rubric.explain(exercise, verdict.failed_parts)}"
         found = verdict.diagnosis
         return Score(
             exercise,

@@ -32,6 +32,12 @@ class Rubric:
             return 0
         return round(sum(x for p, x in self.points[exercise].items() if p not in failed_parts), 6)
 
+    def explain(self, exercise: str, failed_parts: set[str]) -> str:
+        if "core" in failed_parts:
+            return "Points: none, until the core cases pass."
+        lost = [f"{x:g} for {p}" for p, x in self.points[exercise].items() if p in failed_parts]
+        return f"Points lost, by the parts of the rubric: {', '.join(lost)}."
+
 
 def read_rubric(path: Path | None = None) -> Rubric:
     path = path or DEFAULT

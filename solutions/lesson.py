@@ -730,7 +730,8 @@ hunt.check(
 # | "not written yet", though I wrote it | Run the function's cell after each edit. Remove the `raise NotImplementedError()` line. |
 # | "This cell waits for..." | Finish that exercise. After a restart of the kernel, use *Run → Run All Above Selected Cell*. |
 # | `NameError` in a cell that I did not write | An earlier cell has not been run, or it stopped with an error, such as a `SyntaxError` in your function. |
-# | "grad can be implicitly created only for scalar outputs" | You differentiate a vector. Is your inner product one? |
+# | "grad can be implicitly created only for scalar outputs" | You differentiate a vector. An inner product is a single number. |
+# | "'Independent' object has no attribute" | `probs`, `loc` and the like belong to one family. Your function must work for all four. |
 # | The KL is 0, the ratio is 1, and the loss is 0 | That is right, before a step. See parts 2 and 3. |
 # | "does not require grad and does not have a grad_fn" | What you differentiate was not computed from a tensor that requires grad, or a gradient was made without its graph. |
 # | "Trying to backward through the graph a second time" | The first differentiation freed the graph. See hint 3 of exercise 4. |

@@ -40,6 +40,12 @@ def test_unwritten_is_told_from_wrong():
         test_once(torch.ones(1))
 
 
+def test_a_function_is_known_by_the_name_that_it_was_given(fns, capsys):
+    scope = {"test_once": test_once, "mine": fns.compute_kl}
+    exec("compute_kl = lambda p, q: mine(p, q)\ntest_once(compute_kl)", scope)
+    assert "(compute_kl) passed" in capsys.readouterr().out
+
+
 def test_only_passes_are_remembered_until_something_is_redefined():
     scope = {"torch": torch, "calls": []}
     exec(

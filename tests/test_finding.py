@@ -88,10 +88,37 @@ def test_however_it_was_saved(tmp_path, name, content):
             f"def compute_kl(p, q):\n    kl = {EXACT}\n    return kl.mean()",
         ],
         [KL.format(EXACT + ".mean()"), "  print('oops')", "%%bash\nexit 1", "x = ("],
+        ["how = {}", "how.update(f=torch.mean)", KL.format(f"how['f']({EXACT})")],
+        ["how = {}", "for k in 'fg':\n  how[k] = torch.mean", KL.format(f"how['f']({EXACT})")],
+        ["n = -1", "for k in 'fg':\n  n += 1", "n += 1", KL.format(f"n / 2 * {EXACT}.mean()")],
+        ["with torch.no_grad():\n  ONE = 1", KL.format(f"ONE * {EXACT}.mean()")],
+        ["def setup():\n  global ONE\n  ONE = 1", "setup()", KL.format(f"ONE * {EXACT}.mean()")],
+        [
+            "how = {}\ndef keep(f): how['f'] = f",
+            "@keep\ndef average(x): return x.mean()",
+            KL.format(f"how['f']({EXACT})"),
+        ],
+        [
+            "from functools import singledispatch\n@singledispatch\ndef mean(x): return 0",
+            "@mean.register(torch.Tensor)\ndef _(x): return x.mean()",
+            KL.format(f"mean({EXACT})"),
+        ],
     ],
 )
 def test_however_the_cells_were_arranged(tmp_path, sources):
     assert passing(write(tmp_path, {"a.ipynb": cells(*sources)})) == {"compute_kl"}
+
+
+def test_experiments_and_settings_of_torch_are_left_out(tmp_path):
+    book = cells(
+        "import torch\nseen = []\ntorch.set_grad_enabled(False)",
+        "for seed in range(3):\n  seen.append(run('CartPole-v1'))",
+        "def trial():\n  seen.append(cg(abs, 1))\ntrial()",
+        "while True:\n  seen.append(linesearch())",
+        KL.format(f"seen.append(1) or {EXACT}.mean()"),
+    )
+    answer = find_answers(write(tmp_path, {"a.ipynb": book})).answers()["compute_kl"]
+    assert [text for _, _, text in answer.modules[""]][:-1] == ["import torch", "seen = []"]
 
 
 @pytest.mark.parametrize("damage", ["    x = (", '    """unclosed', "    return return", "  x = 1"])

@@ -54,8 +54,8 @@ SLIPS = [
     ),
     Slip(
         "averaged_over_actions",
-        "You average over actions or action dimensions as well as over states, as `F.kl_div` does "
-        "by default. Within one state, the terms of a KL add up.",
+        "You average over actions or action dimensions as well as over states. Within one state, "
+        "the terms of a KL add up. (If you use `F.kl_div`, that is its default.)",
         _by_hand(reduce="mean"),
         _by_hand(categorical=TERMS, reduce="mean"),
         _by_hand(categorical=f"({TERMS}).mean(-1)"),
@@ -74,7 +74,8 @@ SLIPS = [
     Slip(
         "gaussian_slip",
         "There is a slip in your formula for Gaussians: a standard deviation where a variance "
-        "belongs, a sign, or a bracket. Does it give 0 for equal policies, and more for any other?",
+        "belongs, a sign, a bracket or a lost term. Does it give 0 for equal policies, and more "
+        "for any other?",
         *(
             _by_hand(gaussian=formula)
             for formula in (

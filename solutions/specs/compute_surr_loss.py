@@ -12,10 +12,12 @@ from trpo_lab.checks.suite import Behaviour, Case
 from .tools import POLICY_PAIRS, Rng, Slip, listed, policy_pair, signed, uniform
 
 LESSON = "part 2"
+# With this many dimensions, every action's density is tiny.
+WIDE = ("2 states, a 30-dimensional Gaussian", "families", "Normal", (2, 30), 0.1, "float64")
 
 
 def cases(rng: Rng) -> Iterator[Case]:
-    for title, part, family, shape, gap, dtype in POLICY_PAIRS:
+    for title, part, family, shape, gap, dtype in [*POLICY_PAIRS, WIDE]:
         while True:
             inputs = policy_pair(rng, family, shape, gap)
             advs = uniform(rng, 0.5, 3 + 5 * gap, shape[0]) * (-1) ** np.arange(shape[0])
@@ -103,6 +105,18 @@ SLIPS = [
         "summed",
         "Your loss grows with the size of the batch. It estimates an expectation.",
         {".mean()": ".sum()"},
+    ),
+    Slip(
+        "divided_by_entries",
+        "Your loss shrinks with the number of action dimensions. An action is one sample, however "
+        "many entries it has.",
+        {".mean()": ".sum() / all_acts.numel()"},
+    ),
+    Slip(
+        "guarded_denominator",
+        "You add a small number to the old probability. With many action dimensions the "
+        "probability is smaller still, and the ratio is lost. Stay with logarithms for longer.",
+        *({RATIO: f"{NEW}.exp() / ({OLD}.exp() + {eps})"} for eps in (1e-8, 1e-10, 1e-12)),
     ),
     Slip(
         "not_reduced",

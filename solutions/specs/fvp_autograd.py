@@ -51,7 +51,7 @@ SLIPS = [
     ),
     Slip(
         "mean_for_sum",
-        "H v is too small by a factor of the number of parameters. Is your inner product one?",
+        "H v is too small by a factor of the number of parameters. An inner product is a sum.",
         {"grad_kl @ v": "(grad_kl * v).mean()"},
     ),
     Slip(
@@ -64,6 +64,17 @@ SLIPS = [
         "diagonal_only",
         "Only the diagonal of H is in your result, as if no parameter affected another's gradient.",
         {"return hessian_v": "return torch.autograd.functional.hessian(f_kl, theta).diag() * v"},
+    ),
+    Slip(
+        "v_too_late",
+        "v comes in only after the second derivative, entry by entry. By then the columns of H "
+        "have been added up, and cannot be weighted.",
+        {"grad_kl @ v": "grad_kl.sum()", "return hessian_v": "return hessian_v * v"},
+    ),
+    Slip(
+        "value_for_product",
+        "The value of f_kl stands where H v should. Some of torch's helpers return both.",
+        {"return hessian_v": "return f_kl(theta)"},
     ),
     Slip(
         "approximate",

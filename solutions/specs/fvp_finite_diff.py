@@ -49,6 +49,11 @@ SLIPS = [
         {" / eps": ""},
     ),
     Slip(
+        "brackets",
+        "Only one of the two gradients is divided by eps. Division binds tighter than subtraction.",
+        {DIFFERENCE: "grad_nearby - grad0 / eps"},
+    ),
+    Slip(
         "doubled",
         "H v comes out twice too large. How far apart are the two points that you compare?",
         {"/ eps": "/ eps * 2"},

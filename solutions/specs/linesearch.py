@@ -157,6 +157,21 @@ SLIPS = [
         "refusing lets it through.",
         {TEST: f"not {TEST.replace('>=', '<')}"},
     ),
+    Slip(
+        "one_trial",
+        "You give up after the first trial. Is a return inside the loop that belongs after it?",
+        {GIVE_UP: "            return x\n        return x0"},
+    ),
+    Slip(
+        "steps_pile_up",
+        "Each trial sets out from the one before, so they get further and further from x0.",
+        {LOOP: f"    x = x0\n{LOOP}", "x0 - fraction": "x - fraction"},
+    ),
+    Slip(
+        "size_of_change",
+        "A large rise in f counts as an improvement: the sign of the change is lost.",
+        {"y0 - f(x) >=": "abs(y0 - f(x)) >="},
+    ),
     _ignoring("backtrack_ratio", 0.8, 0.5),
     _ignoring("max_backtracks", 15, 10),
     _ignoring("accept_ratio", 0.1),

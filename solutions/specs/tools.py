@@ -25,7 +25,7 @@ DAMPING_SLIPS = [
     Slip(
         "damping_theta",
         "The damping multiplies the parameters. It is part of the matrix, so what should it act "
-        "on? (The original Bootcamp's starter code had this slip too.)",
+        "on?",
         {"damping * v": "damping * theta"},
     ),
     Slip(

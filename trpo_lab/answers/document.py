@@ -19,6 +19,10 @@ class Document:
             if not any(re.search(only_with, cell.text) for cell in cells):
                 cells = []
             self.statements = [s for cell in cells for s in statements_of(cell, self.repairs)]
+        effects: dict[str, set[str]] = {}
+        for names in (statement.names for statement in self.statements):
+            names.amends.update(*(effects.get(called, ()) for called in names.calls))
+            effects |= dict.fromkeys(names.binds, names.effects)
 
     def mentions(self, exercise: str) -> bool:
         return any(self._defines(s, exercise) for s in self.statements)
@@ -62,7 +66,7 @@ class Document:
             statement = self.statements[index]
             # A function looks names up when it is called; an assignment does so at once.
             deferred = isinstance(statement.node, ast.FunctionDef | ast.ClassDef)
-            for name in statement.uses - {exercise}:
+            for name in statement.names.uses - {exercise}:
                 more = set(self._binders(name, moment if deferred else index - 1)) - chosen
                 chosen |= more
                 waiting += more
@@ -70,13 +74,16 @@ class Document:
 
     def _binders(self, name: str, moment: int) -> list[int]:
         """The last binding by `moment` and later changes to it; else the first one after."""
-        binders = [i for i, s in enumerate(self.statements) if name in s.binds]
+        binders = [i for i, s in enumerate(self.statements) if name in s.names.binds]
         binders = [i for i in binders if not self.statements[i].error] or binders
         before = [i for i in binders if i <= moment]
-        if not before:
-            return binders[:1]
-        changes = range(before[-1], min(moment + 1, len(self.statements)))
-        return before[-1:] + [i for i in changes if name in self.statements[i].amends]
+        # `torch.manual_seed(0)` and the like are no part of an answer.
+        is_module = name in ("torch", "np") or any(
+            isinstance(self.statements[i].node, ast.Import | ast.ImportFrom) for i in before[-1:]
+        )
+        span = range(max(before, default=0), min(moment + 1, len(self.statements)))
+        changes = [i for i in span if name in self.statements[i].names.amends and not is_module]
+        return before[-1:] + changes or binders[:1]
 
     def _next_test(self, index: int, exercise: str) -> int | None:
         for i in range(index + 1, len(self.statements)):
@@ -89,13 +96,15 @@ class Document:
 
     def _defines(self, statement: Statement, exercise: str) -> bool:
         """Whether it makes a function of that name; `cg = 3` only reuses the name."""
-        if exercise not in statement.binds:
+        if exercise not in statement.names.binds:
             return False
         match statement.node:
             case None | ast.FunctionDef() | ast.Assign(value=ast.Lambda()):
                 return True
             case ast.Assign(value=ast.Name(other)):
-                return any(other in s.binds and f"def {other}" in s.text for s in self.statements)
+                return any(
+                    other in s.names.binds and f"def {other}" in s.text for s in self.statements
+                )
         return bool(
             re.search(rf"\bdef {exercise}\b|^{exercise} *= *[\w.]*partial\(", statement.text)
         )

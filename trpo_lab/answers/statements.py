@@ -2,21 +2,16 @@
 
 import ast
 import re
-import symtable
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from trpo_lab.answers.cells import UNPARSABLE, Cell
+from trpo_lab.answers.names import Names, names_in
 
 _BLOCK_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _DEF = re.compile(r"^def\s+(\w+)", re.MULTILINE)
 _MAGIC = re.compile(r"(\s*)(([\w, ]+=\s*)?[%!].*|\?.*|[\w.]+\?\??\s*|(pip|conda) .*)$")
 _TYPOGRAPHY = str.maketrans("\u00a0\u201c\u201d\u2018\u2019\u2212", " \"\"''-", "\u200b\ufeff")
-_DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-_MAY_DEFINE = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Try | ast.If
-# A statement outside a function that uses one of these belongs to the lesson, not to an answer.
-_NEVER_RUN = {"run", "resume", "train", "Trainer", "my_functions", "test_once", "experiments"}
-_NEVER_RUN |= {"input", "get_ipython"}
 
 
 @dataclass
@@ -26,9 +21,7 @@ class Statement:
     text: str
     node: ast.stmt | None = None
     error: str = ""  # set, with no node, for a def that does not parse
-    binds: set[str] = field(default_factory=set)
-    amends: set[str] = field(default_factory=set)  # as in `table[key] = ...`
-    uses: set[str] = field(default_factory=set)
+    names: Names = field(default_factory=Names)
 
 
 def statements_of(cell: Cell, repairs: list[str]) -> Iterator[Statement]:
@@ -68,8 +61,9 @@ def _next_block(
     problem = f"{where}, line {line}: {getattr(errors[0], 'msg', 'cannot be parsed')}"
     repairs.append(f"{problem}; that statement was left out")
     shown = f"{problem}\n    {lines[line - 1].strip()[:200]}"
-    broken = [Statement(where, start + 1, text, error=shown, binds={name[1]})] if name else []
-    return broken, ends[0]
+    if not name:
+        return [], ends[0]
+    return [Statement(where, start + 1, text, error=shown, names=Names(binds={name[1]}))], ends[0]
 
 
 def _parse(lines: list[str], offset: int, where: str, repairs: list[str]) -> list[Statement]:
@@ -125,23 +119,5 @@ def _describe(node: ast.stmt, lines: list[str], offset: int, where: str) -> Stat
     own = [line.encode("utf-8", "replace") for line in lines[first - 1 : node.end_lineno]]
     own[-1] = own[-1][: node.end_col_offset]  # others may share the line, after a semicolon
     own[0] = own[0][node.col_offset :]
-    statement = Statement(where, offset + first, b"\n".join(own).decode("utf-8"), node)
-    if not isinstance(node, _DEFINITIONS | _MAY_DEFINE):
-        return statement
-    table = symtable.symtable(statement.text, where, "exec")
-    symbols = table.get_symbols()
-    at_once = {s.get_name() for s in symbols if s.is_referenced()}
-    is_main_block = isinstance(node, ast.If) and "__name__" in at_once
-    if isinstance(node, _DEFINITIONS) or not (at_once & _NEVER_RUN or is_main_block):
-        statement.uses = at_once | _globals_in(table)
-        statement.binds = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
-        if isinstance(node, ast.AugAssign) or not statement.binds:
-            statement.amends, statement.binds = set(re.findall(r"^\w+", statement.text)), set()
-    return statement
-
-
-def _globals_in(table: symtable.SymbolTable) -> set[str]:
-    names: set[str] = set()
-    for child in table.get_children():
-        names |= {s.get_name() for s in child.get_symbols() if s.is_global()} | _globals_in(child)
-    return names
+    text = b"\n".join(own).decode("utf-8")
+    return Statement(where, offset + first, text, node, names=names_in(node, text))

@@ -25,7 +25,9 @@ def test_once(fn: Function, exercise: str | None = None) -> None:
     stub, the function in `trpo_lab/exercises.py` is checked if that is filled in, or else the
     reference while solutions are on. Give `exercise` if the function has another name.
     """
-    name = exercise or getattr(fn, "__name__", "")
+    callers = sys._getframe(1).f_globals  # for `compute_kl = my_kl`, or a lambda
+    aliases = (name for name in EXERCISES if name in callers and callers[name] is fn)
+    name = exercise or next(aliases, getattr(fn, "__name__", ""))
     if name not in EXERCISES or not callable(fn):
         raise LabError(
             f"test_once takes one of these functions itself, uncalled: {', '.join(EXERCISES)}."

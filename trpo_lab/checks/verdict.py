@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from trpo_lab.checks.compare import CONVENTIONS, Fault, faults_in
@@ -62,7 +63,9 @@ def judge(exercise: str, behaviours: list[Behaviour], origin: str) -> Verdict:
         *_show(faults[0]),
     ]
     others = [fault for fault in faults if fault.aspect in CONVENTIONS]
-    if others and faults[0] not in others:
+    if len(others) == len(faults):
+        lines += ["", "Your values are right in every case. That is all there is to mend."]
+    elif others:
         lines += ["", _wrap("Also: " + broken_property(others).message)]
     if not diagnosis.known and 1 < len(failing) <= 6:
         titles = [case.title for case in suite.cases if case.title in failing]
@@ -112,11 +115,14 @@ def _inputs(inputs: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _by_trial(shares: list[Any]) -> str:
-    """Such as "0.04 from k = 0, then 0.8 from k = 3"."""
-    changes = [(k, x) for k, x in enumerate(shares) if k == 0 or x != shares[k - 1]]
-    if len(changes) == 1:
-        return f"{shares[0]} at every trial"
-    return ", then ".join(f"{share} from trial k = {k}" for k, share in changes)
+    """Such as "0.04 for k = 0 to 2, and 0.8 for every later k"."""
+    starts = [k for k, share in enumerate(shares) if k == 0 or share != shares[k - 1]]
+    spans = [
+        f"{shares[k]} for k = {k}" + (f" to {end - 1}" if end > k + 1 else "")
+        for k, end in pairwise(starts)
+    ]
+    last = f"and {shares[-1]} for every later k" if spans else f"{shares[0]} for every k"
+    return ", ".join([*spans, last])
 
 
 def _result(behaviour: Behaviour) -> str:

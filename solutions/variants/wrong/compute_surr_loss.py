@@ -135,3 +135,13 @@ def other__last_row_skipped(old_dists, new_dists, all_acts, all_advs):
     for t in range(n - 1):
         loss = loss - torch.exp(new_lp[t] - old_lp[t]) * all_advs[t]
     return loss / n
+
+
+def divided_by_entries(old_dists, new_dists, all_acts, all_advs):
+    ratio = torch.exp(new_dists.log_prob(all_acts) - old_dists.log_prob(all_acts))
+    return -(ratio * all_advs).sum() / all_acts.numel()
+
+
+def guarded_denominator(old_dists, new_dists, all_acts, all_advs):
+    ratio = new_dists.log_prob(all_acts).exp() / (old_dists.log_prob(all_acts).exp() + 1e-8)
+    return -(ratio * all_advs).mean()

@@ -128,3 +128,14 @@ def other__damping_as_a_blend(f_kl, theta, v, damping=1e-8):
     (g,) = grad(f_kl(z), z, create_graph=True)
     (Fv,) = grad(g, z, v)
     return (1 - damping) * Fv + damping * v
+
+
+def v_too_late(f_kl, theta, v, damping=1e-8):
+    t = theta.detach().requires_grad_()
+    g = torch.autograd.grad(f_kl(t), t, create_graph=True)[0]
+    hv = torch.autograd.grad(g.sum(), t)[0] * v
+    return hv + damping * v
+
+
+def value_for_product(f_kl, theta, v, damping=1e-8):
+    return torch.autograd.functional.hvp(f_kl, theta, v)[0] + damping * v

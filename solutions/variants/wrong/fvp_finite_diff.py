@@ -132,3 +132,9 @@ def damping_not_diagonal(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
     x = (theta + eps * v).requires_grad_(True)
     f_kl(x).backward()
     return (x.grad - grad0) / eps + damping
+
+
+def brackets(f_kl, theta, grad0, v, eps=1e-5, damping=1e-8):
+    t = (theta + eps * v).requires_grad_()
+    g = torch.autograd.grad(f_kl(t), t)[0]
+    return g - grad0 / eps + damping * v

@@ -607,3 +607,73 @@ def gives_up_outside(
         if y0 - y >= accept_ratio * beta * expected_improvement:
             return x0 - beta * dx
     return x0
+
+
+def steps_pile_up(
+    f,
+    x0,
+    dx,
+    expected_improvement,
+    y0=None,
+    backtrack_ratio=0.8,
+    max_backtracks=15,
+    accept_ratio=0.1,
+    atol=1e-7,
+):
+    if expected_improvement < atol:
+        return x0
+    if y0 is None:
+        y0 = f(x0)
+    x = x0
+    for k in range(max_backtracks):
+        t = backtrack_ratio**k
+        x = x - t * dx
+        if y0 - f(x) >= accept_ratio * t * expected_improvement:
+            return x
+    return x0
+
+
+def size_of_change(
+    f,
+    x0,
+    dx,
+    expected_improvement,
+    y0=None,
+    backtrack_ratio=0.8,
+    max_backtracks=15,
+    accept_ratio=0.1,
+    atol=1e-7,
+):
+    if expected_improvement < atol:
+        return x0
+    if y0 is None:
+        y0 = f(x0)
+    for k in range(max_backtracks):
+        t = backtrack_ratio**k
+        x = x0 - t * dx
+        if abs(y0 - f(x)) >= accept_ratio * t * expected_improvement:
+            return x
+    return x0
+
+
+def one_trial(
+    f,
+    x0,
+    dx,
+    expected_improvement,
+    y0=None,
+    backtrack_ratio=0.8,
+    max_backtracks=15,
+    accept_ratio=0.1,
+    atol=1e-7,
+):
+    if expected_improvement < atol:
+        return x0
+    if y0 is None:
+        y0 = f(x0)
+    for k in range(max_backtracks):
+        t = backtrack_ratio**k
+        x = x0 - t * dx
+        if y0 - f(x) >= accept_ratio * t * expected_improvement:
+            return x
+        return x0
