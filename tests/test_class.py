@@ -22,7 +22,7 @@ def grade(folder, out, *options):
     return {row["student"]: row for row in read_csv(out / "grades.csv")}
 
 
-def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch):
+def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch, capsys):
     shouting = "def cg(*args, **options):\n    raise ValueError('<script>alert(1)</script>')"
     folder, out = tmp_path / "class", tmp_path / "out"
     write(
@@ -57,6 +57,10 @@ def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch):
         "'" + ODD_NAME: ("graded", "0"),
     }
     assert "not a notebook" in rows["pdf"]["note"] and "wrong file" in rows["blank"]["note"]
+    assert "a.py earns 15; b.py earns 0." in rows["torn"]["note"]
+    assert "Points lost, by the parts of the rubric: 4 for damping" in (
+        out / "feedback/bob.html"
+    ).read_text("utf-8")
     pages = {
         name: (out / row["feedback"]).read_text(encoding="utf-8") for name, row in rows.items()
     }
@@ -77,6 +81,8 @@ def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch):
     )
     rows = grade(folder, out, "--sheet", sheet / "s.csv")
     assert ran == ["ann", "twice"] and rows["ann"]["total"] == "20" and rows["bob"]["total"] == "94"
+    assert "not in this one: 1." in capsys.readouterr().out
+    assert len(read_csv(out / "previous/run/grades.csv")) == 9
     assert "gone" not in rows and not list(out.rglob("gone*"))
     assert (out / "sheet.csv").read_bytes().endswith(b"Ann,1,ann,20\nCy,2,cy,\n")
     assert "bob: submitted, but is not in the sheet" in (out / "unmatched.txt").read_text("utf-8")

@@ -161,6 +161,13 @@ def test_a_cell_beats_the_package_and_a_copy_of_the_solutions_is_ignored(tmp_pat
     assert files == {"cg": "lab/trpo.ipynb", "compute_kl": "trpo_lab/exercises.py"}
 
 
+def test_a_stub_that_was_only_begun_gives_way_to_the_package(tmp_path):
+    begun = "def cg(f_Ax, b):\n    x = b * 0\n    raise NotImplementedError()"
+    write(tmp_path, {"a.ipynb": cells(begun, KL.format(0)), "exercises.py": script()})
+    assert passing(tmp_path) == set(EXERCISES) - {"compute_kl"}
+    assert find_answers(tmp_path).passed_over == {"compute_kl": "exercises.py"}
+
+
 def test_what_cannot_be_used_is_refused_with_a_reason(tmp_path):
     write(tmp_path, {"two/a.py": script(), "two/b.py": script(cg="def cg(f, b): return b")})
     write(tmp_path, {"a.pdf": b"%PDF-1.7", "empty.ipynb": b"", "blank.py": BLANK})

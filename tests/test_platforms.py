@@ -42,7 +42,7 @@ def submissions():
     }
 
 
-def test_nbgrader_from_generate_to_export(tmp_path):
+def test_nbgrader_from_generate_to_export(tmp_path, capsys):
     course, download = tmp_path / "course", write(tmp_path / "download", submissions())
     other = nbformat.v4.new_notebook(metadata=notebook()["metadata"])
     tags = {
@@ -71,6 +71,7 @@ def test_nbgrader_from_generate_to_export(tmp_path):
         book.update_or_create_student("solved", last_name="Lee, Jr.")
         for number in range(1, 8):  # as formgrader does
             book.find_grade(f"q{number}", "trpo", "trpo", "split").manual_score = 1.5
+        book.find_comment("q1", "trpo", "trpo", "split").manual_comment = "Why < 1?"
         book.db.commit()
         code = {s.student.id: s.code_score for s in book.find_assignment("trpo").submissions}
     assert code == {
@@ -102,14 +103,35 @@ def test_nbgrader_from_generate_to_export(tmp_path):
         )
 
     out = tmp_path / "out"
-    assert (
-        main(["grade", str(download), "--out", str(out), "--marks", str(course), "--jobs", "1"])
-        == 0
-    )
-    rows = {row["student"]: row for row in read_csv(out / "grades.csv")}
+
+    def joined():
+        assert main(["grade", str(download), f"--out={out}", f"--marks={course}", "--jobs=1"]) == 0
+        return {row["student"]: row for row in read_csv(out / "grades.csv")}
+
+    rows = joined()
     assert {name: sum(float(row[e]) for e in RIGHT) for name, row in rows.items()} == code
     assert (rows["split"]["written"], rows["split"]["total"]) == ("10.5", "110.5")
     assert rows["renamed"]["status"] == "awaiting marks"
+    assert "Why &lt; 1?" in (out / "feedback/split.html").read_text(encoding="utf-8")
+
+    # A marker overrides a code score, and a student answers one question anew.
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "rl") as book:
+        book.find_grade("test_fvp_autograd", "trpo", "trpo", "wrong").manual_score = 14
+        book.db.commit()
+    write(download, {"split/trpo.ipynb": notebook(q1="Thought again.")})
+    rows = joined()
+    assert rows["wrong"]["total"] == "99.0" and "by hand" in rows["wrong"]["note"]
+    assert rows["split"]["status"] == "awaiting marks"
+    capsys.readouterr()
+    assert main(["nbgrader", str(course), "--collect", str(download)]) == 0
+    said = capsys.readouterr().out
+    assert "0 new, 1 replaced, 6 unchanged" in said and "Mark again: q1 (was 1.5)." in said
+    assert (
+        b"Second half"
+        in (course / "trpo-lab/trpo/replaced/split/submitted/trpo.ipynb").read_bytes()
+    )
+    nbgrader("autograde", "trpo")
+    assert "Thought again" in graded("split") and "not all marked" in joined()["split"]["note"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")

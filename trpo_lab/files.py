@@ -70,5 +70,7 @@ def unused(path: Path) -> Path:
 
 
 def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.is_file():
+        raise LabError(f"{folder} is a file. Choose a new folder.")
+    if folder.exists() and any(folder.iterdir()):
         raise LabError(f"{folder} exists and is not empty. Choose a new folder.")

@@ -131,7 +131,7 @@ def grade_class(
 
     for submission in submissions:
         found, path = search(submission), paths[submission.student]
-        contents = found.attempts, sorted(found.seen), found.repairs, found.unreadable
+        contents = replace(found, seen=set()), sorted(found.seen)
         key = _digest((exam_digest, submission.id, contents))
         if reuse and _stored_key(path) == key:
             advance()

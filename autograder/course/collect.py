@@ -37,6 +37,8 @@ def submissions_in(path: Path, skip: Path | None = None) -> Iterator[list[Submis
     if path.is_dir():
         yield _group(_peel(list(_folder_entries(path, skip)), only_platforms=True), path)
         return
+    if not path.exists():
+        raise LabError(f"There is no file or folder {path}.")
     try:
         archive = zipfile.ZipFile(path)
     except UNREADABLE as error:

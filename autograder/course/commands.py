@@ -109,8 +109,8 @@ def grade(args: argparse.Namespace) -> None:
     marks = None
     if args.marks:
         with _needing_nbgrader():
-            from .nbgrader_course import written_marks
-        marks = written_marks(args.marks, args.name)
+            from .nbgrader_course import read_marks
+        marks = read_marks(args.marks, args.name, args.path, skip=args.out)
     summary = grade(
         args.path,
         args.out,
@@ -135,9 +135,8 @@ def nbgrader(args: argparse.Namespace) -> None:
             add_assignment(args.course, args.name, args.rubric, args.secret_file)
             print(f"Added. Next, in {args.course}: nbgrader generate_assignment {args.name}")
     if args.collect:
-        for line in add_submissions(args.course, args.name, args.collect):
-            print(f"Left out: {line}")
-        print(f"Collected. Next, in {args.course}: nbgrader autograde {args.name}")
+        print(*add_submissions(args.course, args.name, args.collect), sep="\n")
+        print(f"Next, in {args.course}: nbgrader autograde {args.name}")
 
 
 def gradescope(args: argparse.Namespace) -> None:

@@ -9,15 +9,16 @@ from typing import Any
 from tqdm import tqdm
 
 from trpo_lab.errors import LabError
-from trpo_lab.files import read_json, require_empty, write_atomic, write_json
+from trpo_lab.files import read_json, require_empty, unused, write_atomic, write_json
 from trpo_lab.runs import jobs
 
 from ..rubric import Rubric
 from ..single import draw_hidden
 from .batch import SECRET_FILE, Exam, close_runners, grade_class, protection, read_secret
-from .collect import submissions_in
-from .reports import Marks, write_reports
-from .results import VERSION
+from .collect import Submission, submissions_in
+from .marks import Marks
+from .reports import write_reports
+from .results import VERSION, file_name
 from .sheets import Sheet
 
 MARKER = "grading.json"
@@ -42,7 +43,8 @@ def grade(
         raise LabError(f"Keep the exported sheet outside {out}, whose files are replaced.")
     with ExitStack() as stack:
         submissions = stack.enter_context(submissions_in(path, skip=out))
-        _prepare(out)
+        terms = {"rubric": rubric.points, "marks": bool(marks)}
+        warnings = _prepare(out, terms, submissions)
         secret = read_secret(secret_file, out / SECRET_FILE)
         private = [path, out, *filter(None, [secret_file, sheet.path if sheet else None])]
         exam = Exam(rubric, draw_hidden(secret), tuple(p.resolve() for p in private))
@@ -65,27 +67,36 @@ def grade(
         f"{n} {status}" for status, n in Counter(r["status"] for r in rows).most_common()
     )
     lines = [
+        *warnings,
         f"{counts}. {sum(bool(row['note']) for row in rows)} to look at: see {out / 'report.html'}",
         f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
     ]
     return "\n".join([*lines, _fill(sheet, rows, factor, out)] if sheet else lines)
 
 
-def _prepare(out: Path) -> None:
-    """Move the last run's summaries aside: if this run is cut short, none may pass for its own."""
+def _prepare(out: Path, terms: dict[str, Any], submissions: list[Submission]) -> list[str]:
+    """Move the last run's summaries aside: if this run is cut short, none may pass for its own.
+
+    Returns a warning for each way in which this run may differ from that one by mistake.
+    """
     if not (out / MARKER).exists():
         require_empty(out)
-        write_json(out / MARKER, {"version": VERSION})
-    read_json(out / MARKER, VERSION)
-    for old in [
-        out / "grades.csv",
-        out / "report.html",
-        out / "unmatched.txt",
-        *out.glob("sheet.*"),
-    ]:
-        if old.exists():
-            (out / "previous").mkdir(exist_ok=True)
-            old.replace(out / "previous" / old.name)
+    last = read_json(out / MARKER, VERSION) if (out / MARKER).exists() else terms
+    write_json(out / MARKER, {"version": VERSION} | terms)
+    aside = unused(out / "previous" / "run")
+    for name in ("grades.csv", "report.html", "unmatched.txt", "sheet.*"):
+        for old in out.glob(name):
+            aside.mkdir(parents=True, exist_ok=True)
+            old.replace(aside / old.name)
+    before = {path.stem for path in out.glob("results/*.json")}
+    gone = before - {file_name(submission.student) for submission in submissions}
+    changes = {
+        f"Students of the last run who are not in this one: {len(gone)}.": gone,
+        "The rubric is not the last run's.": last["rubric"] != terms["rubric"],
+        "The last run had --marks, and this one does not.": last["marks"] > terms["marks"],
+    }
+    kept = f" The earlier grades are in {aside}." if aside.exists() else ""
+    return [f"Note: {text}{kept}" for text, happened in changes.items() if happened]
 
 
 def _fill(sheet: Sheet, rows: list[dict[str, Any]], factor: float, out: Path) -> str:

@@ -22,8 +22,7 @@ from nbgrader.preprocessors import ClearSolutions, Execute
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
-from trpo_lab.answers.cells import MAX_FILE_BYTES, decode, notebook_cells, source_of
-from trpo_lab.answers.find import files_under
+from trpo_lab.answers.cells import source_of
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, write_atomic
 from trpo_lab.functions import EXERCISES
@@ -33,6 +32,7 @@ from ..single import draw_hidden
 from .batch import SECRET_FILE, Exam, grade_found, read_secret
 from .collect import Submission, entries_under
 from .results import Result, search
+from .written import students_cells, tags, written_answers
 
 NOTEBOOK = "trpo.ipynb"
 PRIVATE = "trpo-lab"  # in the course: a folder for each of our assignments, with rubric and secret
@@ -97,7 +97,7 @@ class Rebuild(NotebookExporter):
         )
         if Path(filename).parent.resolve() == submitted.resolve():
             self.found = search(Submission("", "", entries_under(submitted)))
-            self.cells = _students_cells(submitted)
+            self.cells = students_cells(submitted)
             source = Path(folders.format_path(folders.source_directory, ".", ids["assignment"]))
             notebook = self._with_answers(nbformat.read(source / NOTEBOOK, 4))
         else:
@@ -109,22 +109,21 @@ class Rebuild(NotebookExporter):
 
     def _with_answers(self, source: NotebookNode) -> NotebookNode:
         notebook = ClearSolutions(parent=self).preprocess(source, {})[0]
-        given = {cell.source.strip() for cell in notebook.cells if not _tags(cell).get("solution")}
-        answers = self.found.answers()
-        for above, cell in zip(notebook.cells, notebook.cells[1:], strict=False):
-            name = _tags(cell).get("grade_id", "")
+        answers, written = self.found.answers(), written_answers(self.cells, notebook.cells)
+        for cell in notebook.cells:
+            name = tags(cell).get("grade_id", "")
             if name in answers:
                 cell.source = "\n\n".join(text for _, _, text in answers[name].modules[""])
-            elif cell.cell_type == "markdown" and _tags(cell).get("solution"):
-                cell.source = _written_answer(self.cells, name, above.source, given) or cell.source
+            elif name in written:
+                cell.source = written[name]
         return notebook
 
     def _with_outputs(self, notebook: NotebookNode, result: Result) -> NotebookNode:
         scores = {f"test_{score.exercise}": score for score in result.scores}
         pictures = {source_of(cell).strip(): _pictures(cell) for cell in self.cells}
         for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
-            name = _tags(cell).get("grade_id", "")
-            if not _tags(cell).get("grade") or _tags(cell).get("solution"):
+            name = tags(cell).get("grade_id", "")
+            if not tags(cell).get("grade") or tags(cell).get("solution"):
                 cell.outputs = pictures.get(cell.source.strip(), [])  # markers may need them
             elif name.removeprefix("test_") not in EXERCISES:
                 raise LabError(f"The test cell {name} is not the lab's, and would not be run.")
@@ -132,7 +131,7 @@ class Rebuild(NotebookExporter):
                 score = scores.get(name)
                 text = score.text if score else f"NOT GRADED ({result.status}). {result.reason}"
                 share = score.points / score.most if score and score.most else 0.0
-                points = repr(round(share * _tags(cell)["points"], 6))
+                points = repr(round(share * tags(cell)["points"], 6))
                 cell.outputs = [
                     new_output("stream", name="stdout", text=text + "\n"),
                     new_output("execute_result", {"text/plain": points}, execution_count=None),
@@ -147,46 +146,6 @@ def _exam(course: Path, assignment: str) -> Exam:
     # The course's folders one by one, as its root may hold the Python that we run on.
     names = (PRIVATE, "source", "submitted", "autograded", "feedback", "gradebook.db")
     return Exam(read_rubric(private / "rubric.toml"), hidden, tuple(course / n for n in names))
-
-
-def _tags(cell: dict[str, Any]) -> dict[str, Any]:
-    metadata = cell.get("metadata")
-    tags = metadata.get("nbgrader") if isinstance(metadata, dict) else None
-    return tags if isinstance(tags, dict) else {}
-
-
-def _students_cells(folder: Path) -> list[dict[str, Any]]:
-    """Of the notebook with the fewest unanswered questions."""
-    notebooks = []
-    for path in files_under(folder):
-        if ".ipynb" in path.name and path.stat().st_size <= MAX_FILE_BYTES:
-            try:
-                cells = notebook_cells(decode(path.read_bytes())[0], path.name, [])
-            except (LabError, AttributeError):
-                continue
-            text = "\n".join(map(source_of, cells))
-            notebooks.append((text.count("**Question") - text.count("YOUR ANSWER HERE"), cells))
-    return max(notebooks, key=lambda pair: pair[0])[1] if notebooks else []
-
-
-def _written_answer(cells: list[dict[str, Any]], name: str, question: str, given: set[str]) -> str:
-    """The cell with that id, or else the one after the question; and any that were split off it."""
-    texts = [source_of(cell).strip() for cell in cells]
-    starts = [i + 1 for i, text in enumerate(texts) if text == question.strip()]
-    starts += [i for i, cell in enumerate(cells) if _tags(cell).get("grade_id") == name]
-    parts = []
-    for cell, text in list(zip(cells, texts, strict=True))[starts[0] :] if starts else []:
-        own = _tags(cell).get("grade_id")
-        if own != name and (own or text in given or text.startswith("##")):
-            break
-        if text not in ("", "YOUR ANSWER HERE"):
-            parts.append(text if cell["cell_type"] == "markdown" else f"```\n{text}\n```")
-    # Formgrader renders Markdown as HTML, in the marker's own browser.
-    return (
-        re.sub(r"<(?=[a-zA-Z/!?])", "< ", "\n\n".join(parts))
-        .replace("](", "] (")
-        .replace("]:", "] :")
-    )
 
 
 def _pictures(cell: dict[str, Any]) -> list[NotebookNode]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -13,23 +12,12 @@ from trpo_lab.files import csv_text, write_atomic
 from trpo_lab.functions import EXERCISES
 
 from ..rubric import Rubric
+from .marks import Marked, Marks
 from .results import GRADED, VERSION, Result, file_name
 
 TEMPLATES = Path(__file__).with_name("templates")
 _pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
 _pages.filters["g"] = lambda number: f"{round(number, 2):g}"
-
-
-@dataclass(frozen=True)
-class Marks:
-    """Marks for the written questions. A student's are None until all have been marked."""
-
-    most: float
-    by_student: dict[str, float | None]
-
-    def of(self, result: Result) -> float | None:
-        names = (result.student, file_name(result.student), result.id)
-        return next((self.by_student[name] for name in names if name in self.by_student), None)
 
 
 def write_reports(
@@ -41,10 +29,12 @@ def write_reports(
     mistakes: Counter[tuple[str, str]] = Counter()
     explanations: dict[tuple[str, str], str] = {}
     for result in results:
-        row = _row(result, marks)
+        marked = marks.by_student.get(result.student, Marked()) if marks else None
+        result = marked.applied_to(result) if marked else result
+        row = _row(result, marked)
         rows.append(row)
         page = _pages.get_template("feedback.html").render(
-            result=result, row=row, most=most, marks=marks
+            result=result, row=row, most=most, marked=marked
         )
         write_atomic(out / row["feedback"], page)
         pages.add(out / row["feedback"])
@@ -80,7 +70,7 @@ def write_reports(
     return rows
 
 
-def _row(result: Result, marks: Marks | None) -> dict[str, Any]:
+def _row(result: Result, marked: Marked | None) -> dict[str, Any]:
     row: dict[str, Any] = {score.exercise: score.points for score in result.scores} | {
         "student": result.student,
         "status": result.status,
@@ -90,12 +80,15 @@ def _row(result: Result, marks: Marks | None) -> dict[str, Any]:
         "feedback": f"feedback/{file_name(result.student)}.html",
         "version": VERSION,
     }
-    if marks:
-        row["written"] = written = marks.of(result)
+    if marked:
+        row["written"] = written = marked.total
         if result.total is not None and written is not None:
             row["total"] = round(result.total + written, 6)
         elif result.total is not None:
-            note = f"The written questions are not all marked in nbgrader. {row['note']}".strip()
+            why = "The written questions are not all marked in nbgrader."
+            if marked.outdated or not marked.written:
+                why = "nbgrader does not have these written answers: collect, autograde and mark."
+            note = f"{why} {row['note']}".strip()
             row |= {"status": "awaiting marks", "total": None, "note": note}
     return row
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import tempfile
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -89,7 +90,8 @@ def assess(result: Result, found: Found, score: Callable[[str, Answer | None], S
         result.reason = why_nothing(Found(unreadable=damage))
         return result
 
-    disputes = []
+    disputes: list[str] = []
+    by_file: dict[str, float] = defaultdict(float)
     for name in EXERCISES:
         attempts = found.attempts.get(name, [])
         # Each file's first choice, and then the definitions that it passed over.
@@ -98,15 +100,19 @@ def assess(result: Result, found: Found, score: Callable[[str, Answer | None], S
         scores = [score(name, answer) for answer in (firsts + others)[:MAX_ATTEMPTS]]
         chosen = scores[0] if scores else score(name, None)
         result.scores.append(chosen)
+        for answer, its in zip(firsts, scores, strict=False):
+            by_file[answer.file] += its.points
         each = "; ".join(f"{s.origin} earns {s.points:g}" for s in scores)
         if len(firsts) > MAX_ATTEMPTS or len({s.points for s in scores[: len(firsts)]}) > 1:
-            disputes.append(f"{name}: {each}")
+            disputes.append(name)
         elif any(s.points > chosen.points for s in scores):
             result.doubts.append(
                 f"{name} has several versions; the one listed first was graded: {each}."
             )
         elif len(attempts) > 1:
             result.repairs.append(f"{name}: {len(attempts)} versions; {chosen.origin} was graded")
+        if chosen.status != "passed" and name in found.passed_over:
+            result.doubts.append(f"{name} is in {found.passed_over[name]} too; a cell comes first.")
         if chosen.status in ("timed out", "crashed", "does not load"):
             result.doubts.append(f"{name}: {chosen.status}.")
         elif chosen.status == "wrong" and not chosen.mistake:
@@ -118,7 +124,11 @@ def assess(result: Result, found: Found, score: Callable[[str, Answer | None], S
             result.doubts.append(f"Not found, even as a stub: {', '.join(lost)}.")
         elif not found.attempts:
             result.doubts.append("All six are blank: this may be the wrong file.")
+            result.doubts += [f"{note}." for note in found.repairs if "earlier upload" in note]
     if disputes:
         result.status, result.scores = AMBIGUOUS, []
-        result.reason = f"Several files hold answers, with different scores. {'. '.join(disputes)}."
+        totals = "; ".join(f"{file} earns {points:g}" for file, points in by_file.items())
+        result.reason = (
+            f"Several files hold answers, and differ on {', '.join(disputes)}: {totals}."
+        )
     return result

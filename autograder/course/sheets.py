@@ -31,7 +31,7 @@ class Sheet:
     def __init__(self, path: Path, column: str | None = None) -> None:
         self.path, data = path, path.read_bytes()
         if data.startswith((b"PK", b"\xd0\xcf")):
-            raise LabError(f"{path} is a spreadsheet. Give the CSV that the platform exported.")
+            raise LabError(f"{path} is a spreadsheet or a zip. Give the platform's CSV export.")
         self.bom, self.encoding = _encoding_of(data)
         self.text = data[len(self.bom) :].decode(self.encoding, "surrogateescape")
         self.delimiter, self.header, self.rows = self._find_table()
@@ -69,8 +69,9 @@ class Sheet:
                 found = [i for i in found if len(found) > 1 or not self._has_grades(i)]
         if len(found) != 1:
             choices = "; ".join(self.headings[i] for i in found) or "; ".join(self.headings)
+            why = f"{len(found)} headings match {wanted!r}; " if wanted else ""
             raise LabError(
-                f"{self.path}: say which column takes the grade, with --column: {choices}"
+                f"{self.path}: {why}say which column takes the grade, with --column: {choices}"
             )
         return found[0]
 
@@ -135,7 +136,8 @@ class Sheet:
                 why = ("no submission", "no grade yet", "several submissions")[
                     min(len(students), 2)
                 ]
-                unmatched.append(f"{next(filter(None, ids))}: {why}; the cell was left as it was")
+                who, name = next(filter(None, ids)), _cell(row, int(self._is_moodle()))
+                unmatched.append(f"{who}: {why} ({name}); the cell was left as it was")
                 continue
             absent = max(0, self.column + 1 - len(row))  # some programs drop empty last cells
             cell = Field(row[-1].end, row[-1].end, "") if absent else row[self.column]

@@ -47,6 +47,16 @@ class Document:
 
         return sorted(found, key=rank, reverse=True)
 
+    def has_only_begun(self, exercise: str) -> bool:
+        """Whether each attempt still raises NotImplementedError, and returns nothing."""
+        nodes = [self.statements[i].node for i in self.attempts(exercise)]
+        return all(
+            isinstance(node, ast.FunctionDef)
+            and any(map(_is_placeholder, node.body))
+            and not any(isinstance(inner, ast.Return) for inner in ast.walk(node))
+            for node in nodes
+        )
+
     def needed_by(self, index: int, exercise: str) -> list[Statement]:
         """A definition and what it uses, as they stood when it was tested or its cell ended."""
         where = self.statements[index].where
@@ -119,6 +129,10 @@ def _is_blank(node: ast.stmt | None) -> bool:
     return isinstance(node, ast.FunctionDef) and all(
         isinstance(line, ast.Pass)
         or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
-        or (isinstance(line, ast.Raise) and "NotImplementedError" in ast.unparse(line))
+        or _is_placeholder(line)
         for line in node.body
     )
+
+
+def _is_placeholder(line: ast.stmt) -> bool:
+    return isinstance(line, ast.Raise) and "NotImplementedError" in ast.unparse(line)

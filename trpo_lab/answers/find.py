@@ -39,6 +39,7 @@ class Found:
     # Exercise -> its different filled-in answers, the one to use first.
     attempts: dict[str, list[Answer]] = field(default_factory=dict)
     seen: set[str] = field(default_factory=set)  # exercises that are defined, if only as stubs
+    passed_over: dict[str, str] = field(default_factory=dict)  # exercise -> a script with it too
     repairs: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
 
@@ -92,8 +93,12 @@ def find_in(files: list[Path], root: Path) -> Found:
                 found.repairs += document.repairs
     for name in EXERCISES:
         having = [d for d in documents if d.attempts(name)]
+        having = [d for d in having if not d.has_only_begun(name)] or having
+        notebooks = [d for d in having if d.is_notebook]
+        if notebooks and (scripts := [d.name for d in having if not d.is_notebook]):
+            found.passed_over[name] = scripts[0]
         distinct: dict[str, Answer] = {}
-        for document in [d for d in having if d.is_notebook] or having:
+        for document in notebooks or having:
             for index in document.attempts(name):
                 answer = _extract(document, index, name, root)
                 code = [text for part in answer.modules.values() for _, _, text in part]

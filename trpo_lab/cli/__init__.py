@@ -34,7 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (LabError, OSError) as error:
         if os.environ.get("TRPO_LAB_DEBUG"):
             raise
-        print(f"trpo-lab: {error}", file=sys.stderr)
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        print(f"trpo-lab: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(
