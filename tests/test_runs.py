@@ -142,6 +142,18 @@ def test_each_critic_fits_what_it_can_represent(critic):
     assert (model.predict(obs, times) - returns).square().mean() < 0.02 * returns.var()
 
 
+def test_a_common_offset_in_the_returns_does_not_change_the_shape_that_the_critic_learns():
+    obs, times = torch.randn(400, 2, generator=torch.Generator().manual_seed(0)), torch.zeros(400)
+    settings, predictions = Settings(critic_epochs=3), []
+    for offset in (0, -500):
+        torch.manual_seed(0)
+        model = make_critic(2, settings, np.random.default_rng(0))
+        model.fit(obs, times, offset + obs[:, 0], settings)
+        predictions.append(model.predict(obs, times) - offset)
+    assert predictions[0].std() > 0.05
+    torch.testing.assert_close(*predictions, atol=0.03, rtol=0)
+
+
 def test_callbacks_threads_device_and_episodes(fns):
     seen = []
 

@@ -116,6 +116,8 @@ class AdamCritic(NetworkCritic):
         self.adam = Adam(self.params)
 
     def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
+        # A common offset is fitted at once: Adam would take many batches, and bend the shape too.
+        self.memory["units"][0] += (returns - self.predict(obs, times)).mean()
         inputs, targets = self.inputs(obs, times), self.rescale(returns)
         for _ in range(settings.critic_epochs):
             for rows in minibatches(len(obs), settings.critic_minibatch, self.rng):

@@ -21,6 +21,7 @@ SHORT_CARTPOLE: dict[str, Any] = {
     "n_envs": 32,
     "horizon": 32,
     "kl_decay": 0,
+    "gamma": 0.99,
     "gae_lambda": 0.95,
     "cg_iters": 6,
     "damping": 0.001,
