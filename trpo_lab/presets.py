@@ -41,10 +41,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "init_log_std": 0.5,
         "gamma": 0.97,
         "gae_lambda": 0.8,
-        "max_kl": 0.1,
+        "max_kl": 0.08,
         "kl_decay": 0.25,
         "fisher_fraction": 0.2,
-        "critic_epochs": 5,
+        "critic_epochs": 8,
         "critic_lr": 0.02,
     },
     "Acrobot": {
