@@ -131,6 +131,7 @@ def grade_class(
 
     for submission in submissions:
         found, path = search(submission), paths[submission.student]
+        # Sorted, as a set's order differs from one process to the next.
         contents = replace(found, seen=set()), sorted(found.seen)
         key = _digest((exam_digest, submission.id, contents))
         if reuse and _stored_key(path) == key:

@@ -16,12 +16,12 @@ UNANSWERED = "YOUR ANSWER HERE"
 def written_answers(cells: Cells, assignment: Cells) -> dict[str, str]:
     """From the id of each of the assignment's questions to the answer in `cells`."""
     given = {source_of(cell).strip() for cell in assignment if not tags(cell).get("solution")}
-    return {
-        name: _answer(cells, name, source_of(above), given) or UNANSWERED
-        for above, cell in pairwise(assignment)
-        if cell["cell_type"] == "markdown" and tags(cell).get("solution")
-        for name in [tags(cell)["grade_id"]]
-    }
+    answers = {}
+    for above, cell in pairwise(assignment):
+        if cell["cell_type"] == "markdown" and tags(cell).get("solution"):
+            name = tags(cell)["grade_id"]
+            answers[name] = _answer(cells, name, source_of(above), given) or UNANSWERED
+    return answers
 
 
 def tags(cell: dict[str, Any]) -> dict[str, Any]:
