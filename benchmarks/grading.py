@@ -124,8 +124,8 @@ def timed(*command: object, cwd: Path | None = None) -> tuple[float, float]:
                 continue
 
 
-def grade(folder: Path, out: Path, expected: dict[str, float | None]) -> float:
-    seconds, memory = timed("trpo_lab", "grade", folder, "--out", out)
+def grade(folder: Path, out: Path, expected: dict[str, float | None], *options: str) -> float:
+    seconds, memory = timed("trpo_lab", "grade", folder, "--out", out, *options)
     with (out / "grades.csv").open(encoding="utf-8") as file:
         got = {
             r["student"]: float(r["total"]) if r["total"] else None for r in csv.DictReader(file)
@@ -162,15 +162,16 @@ def stock_nbgrader(course: Path, submitted: Path, count: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("size", type=int, nargs="?", default=300)
-    parser.add_argument("--nbgrader", type=int, metavar="N", help="a clean class; N go to nbgrader")
+    parser.add_argument("--nbgrader", action="store_true", help="a clean class, for both graders")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the class and grades here")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         root = args.keep or Path(name)
         expected = make_class(root / "class", args.size, messy=not args.nbgrader)
-        ours = grade(root / "class", root / "grades", expected)
+        one_worker = ["--jobs=1"] if args.nbgrader else []  # as nbgrader has
+        ours = grade(root / "class", root / "grades", expected, *one_worker)
         if args.nbgrader:
-            theirs = stock_nbgrader(root / "course", root / "class", args.nbgrader)
+            theirs = stock_nbgrader(root / "course", root / "class", args.size)
             print(
                 f"Seconds a notebook: nbgrader {theirs:.2f}, ours {ours:.3f}: {theirs / ours:.1f}x"
             )
