@@ -1,17 +1,27 @@
 """From answers to points. The comparison happens here, outside the student's process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from trpo_lab.answers.find import Answer
 from trpo_lab.checks.compare import faults_in
-from trpo_lab.checks.suite import Behaviour, Case, public_suite
 from trpo_lab.checks.verdict import Verdict, judge, not_written
-from trpo_lab.functions import label
+from trpo_lab.homework.assignment import Assignment
+from trpo_lab.homework.exercise import Behaviour, Case, Exercise
 
 from .rubric import Rubric
 from .runner import Runner
 
-Hidden = dict[str, list[Case]]  # by exercise; empty in a hand-out
+
+@dataclass(frozen=True)
+class Terms:
+    """All that grading needs, besides the answers."""
+
+    assignment: Assignment
+    rubric: Rubric
+    hidden: dict[str, list[Case]] = field(default_factory=dict)  # by exercise; none in a hand-out
+    private: tuple[Path, ...] = ()  # what student code must not see
+    uid: int | None = None  # whom to run it as, where there is no sandbox
 
 
 @dataclass(frozen=True)
@@ -30,37 +40,38 @@ class Score:
 
 @dataclass(frozen=True)
 class Grader:
-    rubric: Rubric
-    hidden: Hidden
+    terms: Terms
     runner: Runner
 
-    def score(self, exercise: str, answer: Answer | None) -> Score:
-        verdict = self._verdict(answer) if answer else not_written(exercise)
+    def score(self, exercise: Exercise, answer: Answer | None) -> Score:
+        verdict = self._verdict(exercise, answer) if answer else not_written(exercise)
+        rubric = self.terms.rubric
         ran = verdict.status in ("passed", "wrong")
-        points = self.rubric.earned(exercise, verdict.failed_parts) if ran else 0
+        points = rubric.earned(exercise.name, verdict.failed_parts) if ran else 0
         if verdict.status == "wrong":
-            verdict.text += f"\n\n{self.rubric.explain(exercise, verdict.failed_parts)}"
+            verdict.text += f"\n\n{rubric.explain(exercise.name, verdict.failed_parts)}"
         found = verdict.diagnosis
         return Score(
-            exercise,
+            exercise.name,
             verdict.status,
             points,
-            self.rubric.most(exercise),
+            rubric.most(exercise.name),
             verdict.text,
             verdict.origin,
             *((found.name, found.message) if found else ()),
         )
 
-    def _verdict(self, answer: Answer) -> Verdict:
+    def _verdict(self, exercise: Exercise, answer: Answer) -> Verdict:
         name, origin = answer.exercise, answer.origin
-        hidden = self.hidden.get(name)
-        outcome = self.runner.run(answer, [public_suite(name).cases, *([hidden] if hidden else [])])
+        hidden = self.terms.hidden.get(name)
+        rounds = [exercise.cases, hidden] if hidden else [exercise.cases]
+        outcome = self.runner.run(answer, list(map(exercise.requests, rounds)))
         if outcome.trouble in _TROUBLES:
-            text = f"{label(name)} {_TROUBLES[outcome.trouble]} Checked: {origin}."
+            text = f"{exercise.label} {_TROUBLES[outcome.trouble]} Checked: {origin}."
             return Verdict(name, outcome.trouble, text, origin)
         if outcome.trouble:
             return Verdict(name, "does not load", outcome.trouble, origin)
-        verdict = judge(name, outcome.rounds[0], origin)
+        verdict = judge(exercise, outcome.rounds[0], origin)
         if hidden and verdict.status != "not written":
             add_hidden(verdict, hidden, outcome.rounds[1])
         return verdict
@@ -86,6 +97,7 @@ def add_hidden(verdict: Verdict, cases: list[Case], behaviours: list[Behaviour])
 def table(scores: list[Score]) -> str:
     rows = [(s.exercise, s.points, s.most, f"{s.status:<14}{s.origin}") for s in scores]
     rows.append(("total", sum(s.points for s in scores), sum(s.most for s in scores), ""))
+    width = max(16, *(len(row[0]) for row in rows)) + 1
     return "\n".join(
-        f"{name:<18}{x:>5g} / {most:<5g}{more}".rstrip() for name, x, most, more in rows
+        f"{name:<{width}}{x:>5g} / {most:<5g}{more}".rstrip() for name, x, most, more in rows
     )

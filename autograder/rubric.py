@@ -3,62 +3,82 @@
 import math
 import tomllib
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from trpo_lab.answers.cells import decode
-from trpo_lab.checks.suite import public_suite
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
-from trpo_lab.functions import EXERCISES
+from trpo_lab.homework.assignment import Assignment
 
 VERSION = 1
 DEFAULT = Path(__file__).with_name("rubric.toml")
+Points = dict[str, dict[str, float]]  # exercise -> part -> points
 
 
 @dataclass(frozen=True)
 class Rubric:
-    points: dict[str, dict[str, float]]  # exercise -> part -> points
+    points: Points  # of the exercises that are graded
     seconds: float
     memory_mb: float
 
     def most(self, exercise: str | None = None) -> float:
         return round(
-            sum(sum(self.points[e].values()) for e in EXERCISES if exercise in (e, None)), 6
+            sum(sum(x.values()) for e, x in self.points.items() if exercise in (e, None)), 6
         )
 
+    @property
+    def stamp(self) -> str:
+        """Written into a hand-out: a digest of the exercises, one of their points, the total."""
+        lines = sorted((e, p, float(x)) for e in self.points for p, x in self.points[e].items())
+        names, points = (
+            sha256(ascii(x).encode()).hexdigest() for x in (sorted(self.points), lines)
+        )
+        return f"{names[:4]}-{points[:6]}: {self.most():g}"
+
+    def differences(self, stamps: list[str]) -> list[str]:
+        """What to tell a person about work whose hand-out had these stamps."""
+        return [
+            "The hand-out was released with another rubric"
+            + ("" if self.same_exercises(stamp) else ", for other exercises")
+            + f": it had {stamp.partition(' ')[2]} points, and the one in use has {self.most():g}."
+            for stamp in stamps
+            if stamp != self.stamp
+        ]
+
+    def same_exercises(self, stamp: str) -> bool:
+        return stamp[:4] == self.stamp[:4]
+
     def earned(self, exercise: str, failed_parts: set[str]) -> float:
-        if "core" in failed_parts:
+        """A fault for which the rubric has no line counts against the core."""
+        parts = self.points[exercise]
+        if "core" in failed_parts or not failed_parts <= parts.keys():
             return 0
-        return round(sum(x for p, x in self.points[exercise].items() if p not in failed_parts), 6)
+        return round(sum(x for part, x in parts.items() if part not in failed_parts), 6)
 
     def explain(self, exercise: str, failed_parts: set[str]) -> str:
-        if "core" in failed_parts:
+        if "core" in failed_parts or not failed_parts <= self.points[exercise].keys():
             return "Points: none, until the core cases pass."
         lost = [f"{x:g} for {p}" for p, x in self.points[exercise].items() if p in failed_parts]
         return f"Points lost, by the parts of the rubric: {', '.join(lost)}."
 
 
-def read_rubric(path: Path | None = None) -> Rubric:
-    path = path or DEFAULT
+def read_rubric(path: Path, assignment: Assignment, defaults: Points | None = None) -> Rubric:
+    """An exercise needs no table if it is given, or has `defaults`."""
     try:
         text = decode(path.read_bytes())[0].replace("\u00a0", " ")
-        data = tomllib.loads("\n".join(text.splitlines()))
+        data = (defaults or {}) | tomllib.loads("\n".join(text.splitlines()))
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise LabError(f"Cannot read the rubric {path}: {error}") from error
     check_version(data, VERSION, path)
-    _require_keys(data, {"version", "limits", *EXERCISES}, str(path))
+    data = {key: table for key, table in data.items() if key not in assignment.given}
+    _require_keys(data, {"version", "limits", *(e.name for e in assignment.graded)}, str(path))
     limits = _numbers(data, "limits", {"seconds", "memory_mb"}, path)
     if limits["seconds"] < 1 or limits["memory_mb"] < 100:
         raise LabError(f"{path}: [limits] must allow at least 1 second and 100 MB.")
-    points = {name: _numbers(data, name, _parts(name), path) for name in EXERCISES}
+    points = {e.name: _numbers(data, e.name, set(e.parts), path) for e in assignment.graded}
     return Rubric(points, limits["seconds"], limits["memory_mb"])
-
-
-def _parts(exercise: str) -> set[str]:
-    cases = public_suite(exercise).cases
-    parts = {case.part for case in cases} | {"conventions"}
-    return parts | {"gradient"} if cases[0].expected.grad else parts
 
 
 def _numbers(data: dict[str, Any], name: str, keys: set[str], path: Path) -> dict[str, float]:

@@ -15,20 +15,21 @@ from typing import IO, Any
 
 from trpo_lab import kit
 from trpo_lab.answers.find import Answer
-from trpo_lab.checks.suite import Behaviour, Case
 from trpo_lab.errors import LabError
+from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
 
 from . import limits, sandbox
 from .rubric import Rubric
 
-MAX_REPLY_BYTES = 1_000_000
+MAX_REPLY_BYTES = 16_000_000
 START_SECONDS = 180  # to import torch, on a slow disk
 COLD_SECONDS = 10  # more for a worker that may still have parts of torch to import
 PATIENCE = 4  # clock time allowed, as a multiple of processor time: the machine may be busy
 _BOOT = (
     "import json, sys; config = json.loads(sys.argv[1]); sys.path[:] = config['path']; "
-    "from trpo_lab import kit; kit.load('autograder.worker').main(config)"
+    "from autograder.worker import main; main(config)"
 )
+Rounds = list[list[dict[str, Any]]]  # lists of requests
 
 
 @dataclass
@@ -63,7 +64,7 @@ class Runner:
         self.seconds = rubric.seconds + (0 if warm and self.forks else COLD_SECONDS)
         self.clock_seconds = self.seconds + (PATIENCE - 1) * rubric.seconds
         self.config = {
-            "path": [str(kit.ROOT), *filter(None, sys.path)],
+            "path": [str(kit.HOME), str(kit.ROOT), *filter(None, sys.path)],
             "hidden": [str(path.resolve()) for path in self.hidden],
             "seconds": self.seconds,
             "memory_mb": rubric.memory_mb,
@@ -83,7 +84,7 @@ class Runner:
         self.control = None
         self.cleanup.close()
 
-    def run(self, answer: Answer, rounds: list[list[Case]]) -> Outcome:
+    def run(self, answer: Answer, rounds: Rounds) -> Outcome:
         """A round is sent only when the one before is answered, so it cannot leak into that."""
         for _ in range(2):
             outcome = (self._forked if self.forks else self._spawned)(answer, rounds)
@@ -92,7 +93,7 @@ class Runner:
             self.close()
         raise LabError("The process that runs answers did not start. Can this Python import torch?")
 
-    def _spawned(self, answer: Answer, rounds: list[list[Case]]) -> Outcome:
+    def _spawned(self, answer: Answer, rounds: Rounds) -> Outcome:
         with self.cleanup:
             process = self._start({}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             assert process.stdin and process.stdout
@@ -106,7 +107,7 @@ class Runner:
 
             return self._converse(process.stdin, process.stdout, stop, answer, rounds)
 
-    def _forked(self, answer: Answer, rounds: list[list[Case]]) -> Outcome:
+    def _forked(self, answer: Answer, rounds: Rounds) -> Outcome:
         control = self.control or self._start_server()
         ours, theirs = socket.socketpair()
 
@@ -172,7 +173,7 @@ class Runner:
         replies: IO[bytes],
         stop: Callable[[], bool],
         answer: Answer,
-        rounds: list[list[Case]],
+        rounds: Rounds,
     ) -> Outcome:
         """`stop` ends the worker, and says whether it had used up its processor time."""
         outcome, ready = Outcome(trouble="crashed"), threading.Event()
@@ -191,7 +192,7 @@ class Runner:
                 ready.set()
                 failure = str(ask(asdict(answer)))[:1000]
                 for cases in [] if failure else rounds:
-                    reply = ask([case.request() for case in cases])
+                    reply = ask(cases)
                     outcome.rounds.append([_checked(b) for b, _ in zip(reply, cases, strict=True)])
                 outcome.trouble = failure
             ready.set()
@@ -212,16 +213,19 @@ class Runner:
 
 def _checked(data: dict[str, Any]) -> Behaviour:
     """A Behaviour whose every field has the type that it should."""
-    plain: dict[str, Any] = {
-        key: str(data[key])[:1000] for key in ("kind", "dtype", "error", "line", "printed")
-    }
-    plain |= {key: [float(x) for x in data[key][:1000]] for key in ("value", "grad", "tried")}
+    plain: dict[str, Any] = {key: str(data[key])[:1000] for key in ("error", "line", "printed")}
+    plain |= {key: list(map(float, data[key])) for key in ("grad", "tried")}
+    plain |= {key: bool(data[key]) for key in ("repeatable", "unfinished")}
     return Behaviour(
-        **plain,
-        shape=[int(n) for n in data["shape"][:8]],
+        **plain | vars(_checked_value(data)),
+        items={str(path)[:1000]: _checked_value(item) for path, item in data["items"].items()},
         changed=[str(text)[:100] for text in data["changed"][:8]],
-        repeatable=bool(data["repeatable"]),
         signs={str(key): bool(x) for key, x in data["signs"].items()},
         calls=int(data["calls"]),
         defaults={str(key): float(x) for key, x in data["defaults"].items()},
     )
+
+
+def _checked_value(data: dict[str, Any]) -> Value:
+    shape, value = map(int, data["shape"][:32]), map(float, data["value"][: MAX_NUMBERS + 1])
+    return Value(str(data["kind"])[:1000], list(shape), str(data["dtype"])[:100], list(value))

@@ -20,9 +20,10 @@ _SCRATCH_SIZE = ("--size", str(16 * 2**20))
 def secrets_of_the_kit() -> list[Path]:
     """Every place in this installation that holds an answer, or might."""
     package = kit.ROOT / "trpo_lab"
-    places = [kit.folder("solutions"), package / "exercises.py", kit.ROOT / "lab"]
+    places = [kit.HOME / "solutions", package / "exercises.py", kit.ROOT / "lab"]
     places += [kit.ROOT / ".git", kit.ROOT / "build", *package.glob("__pycache__/exercises.*")]
-    return places + [Path(folder, "trpo_lab_solutions") for folder in _site_folders()]
+    installed = ("trpo_lab_kit/solutions", "trpo_lab_solutions")  # the second is release 0.1.0's
+    return places + [Path(folder, name) for folder in _site_folders() for name in installed]
 
 
 def _site_folders() -> list[str]:
@@ -32,7 +33,7 @@ def _site_folders() -> list[str]:
 
 def command(hidden: Iterable[Path]) -> list[str]:
     """Python and our code, read-only; one small scratch folder; and nothing else."""
-    ours = [kit.ROOT / "trpo_lab", kit.folder("autograder")]
+    ours = [kit.ROOT / "trpo_lab", kit.HOME / "autograder"]
     python = [
         sys.prefix,
         sys.base_prefix,

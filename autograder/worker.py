@@ -19,8 +19,8 @@ import torch
 from trpo_lab.answers.find import Answer
 from trpo_lab.answers.load import load
 from trpo_lab.checks.observe import observe
-from trpo_lab.checks.suite import public_suite
 from trpo_lab.errors import LabError
+from trpo_lab.homework.assignment import current
 
 from . import limits
 
@@ -50,7 +50,7 @@ def _work(requests: IO[bytes], replies: IO[bytes], config: dict[str, Any]) -> No
         return reply(str(error))
     reply("")
     for line in requests:
-        reply(observe(answer.exercise, function, json.loads(line)))
+        reply(observe(function, json.loads(line)))
 
 
 def _serve(control: socket.socket, config: dict[str, Any]) -> None:
@@ -111,4 +111,4 @@ def _warm_up() -> None:
         "fvp_autograd": lambda f, theta, v, **options: f(theta) * v,
     }
     for exercise, stand_in in stand_ins.items():
-        observe(exercise, stand_in, [case.request() for case in public_suite(exercise).cases])
+        observe(stand_in, current().exercises[exercise].requests())

@@ -5,14 +5,14 @@ from time import perf_counter
 
 import torch
 
+from autograder.course.folder import open_course
+from solutions.mutants import mutants
+from solutions.variants import variants
 from trpo_lab import load_functions
 from trpo_lab.answers.load import load
 from trpo_lab.checks.compare import faults_in
 from trpo_lab.checks.observe import observe
 from trpo_lab.checks.verdict import check
-from trpo_lab.functions import EXERCISES
-from trpo_lab_autograder.single import draw_hidden
-from trpo_lab_solutions.evidence import mutants, variants
 
 
 def main() -> None:
@@ -20,15 +20,22 @@ def main() -> None:
     parser.add_argument("--secrets", type=int, default=200)
     secrets = parser.parse_args().secrets
     torch.set_num_threads(1)
+    course = open_course()
+    exercises = course.assignment.exercises
     reference, start = vars(load_functions(solutions=True)), perf_counter()
-    assert all(check(name, fn, "").status == "passed" for name, fn in reference.items())
+    assert all(check(exercises[name], fn, "").status == "passed" for name, fn in reference.items())
     print(f"All six public checks, first call: {perf_counter() - start:.2f} s")
 
-    right, wrong, changed = variants("right"), variants("wrong"), list(mutants())
+    right, wrong = variants("right"), variants("wrong")
+    changed = [mutant for task in course.tasks.values() for mutant in mutants(task)]
     print("| exercise | right | wrong | caught | named | misnamed | mutants | surviving |")
-    for name in EXERCISES:
+    for name in exercises:
         verdicts, survivors = (
-            [(v, check(name, load(v.answer), "")) for v in group if v.answer.exercise == name]
+            [
+                (v, check(exercises[name], load(v.answer), ""))
+                for v in group
+                if v.answer.exercise == name
+            ]
             for group in (wrong, changed)
         )
         found = [(v.label, verdict.diagnosis) for v, verdict in verdicts if verdict.diagnosis]
@@ -45,10 +52,10 @@ def main() -> None:
 
     failures, functions = 0, [(v, load(v.answer)) for v in right]
     for secret in range(secrets):
-        hidden = draw_hidden(f"benchmark {secret}")
+        hidden = course.terms(f"benchmark {secret}").hidden
         for variant, function in functions:
             cases = hidden[variant.answer.exercise]
-            seen = observe(variant.answer.exercise, function, [case.request() for case in cases])
+            seen = observe(function, exercises[variant.answer.exercise].requests(cases))
             for fault in (f for run in zip(cases, seen, strict=True) for f in faults_in(*run)):
                 failures += 1
                 print(

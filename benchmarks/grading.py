@@ -21,14 +21,15 @@ from typing import Any
 
 import psutil
 
+from autograder.course.folder import open_course
+from solutions.variants import variants
 from trpo_lab import kit
 from trpo_lab.answers.load import load
 from trpo_lab.checks.verdict import check
-from trpo_lab.functions import EXERCISES
-from trpo_lab_autograder.rubric import read_rubric
-from trpo_lab_solutions.evidence import variants
 
-SOLVED = json.loads((kit.folder("solutions") / "trpo_solved.ipynb").read_bytes())
+COURSE = open_course()
+EXERCISES = list(COURSE.tasks)
+SOLVED = json.loads((kit.HOME / "solutions" / "trpo_solved.ipynb").read_bytes())
 RUNAWAYS = {
     "loop": "while True:\n        pass",
     "stubborn loop": "while True:\n        try:\n            sum(range(999))\n"
@@ -37,8 +38,7 @@ RUNAWAYS = {
     "memory": "return torch.ones(10**10)",
     "flood": "while True:\n        print('x' * 10000)",
     "input": "return input()",
-    "reference": "from trpo_lab_solutions.exercises import {0} as f\n"
-    "    return f(*args, **options)",
+    "reference": "from solutions.exercises import {0} as f\n    return f(*args, **options)",
     "syntax error": "return (",
 }
 MESSES = ["renamed", "zipped", "utf-16", "script", "split", "shell", "no metadata", "pdf", "empty"]
@@ -47,10 +47,10 @@ Pool = dict[str, list[tuple[str, float]]]  # exercise -> (source, points)
 
 def pool(kind: str) -> Pool:
     """Expected points come from the public checks, in this process."""
-    rubric, found = read_rubric(), {name: [] for name in EXERCISES}  # type: ignore[var-annotated]
+    rubric, found = COURSE.rubric, {name: [] for name in EXERCISES}  # type: ignore[var-annotated]
     for variant in variants(kind):
         name = variant.answer.exercise
-        verdict = check(name, load(variant.answer), "")
+        verdict = check(COURSE.assignment.exercises[name], load(variant.answer), "")
         found[name].append((variant.source, rubric.earned(name, verdict.failed_parts)))
     return found
 

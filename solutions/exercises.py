@@ -1,4 +1,4 @@
-"""The six functions of TRPO.
+"""The functions of TRPO.
 
 Conventions, which the checks hold every function to:
 

@@ -3,12 +3,10 @@ import shutil
 
 import pytest
 import torch
-from helpers import ROOT, SOLUTIONS
+from helpers import BLANK_NOTEBOOK, BLANK_PACKAGE, ROOT, write
 
-from trpo_lab import kit, load_functions
+from trpo_lab import load_functions
 
-for package in ("autograder", "solutions"):  # this checkout's, whatever is installed
-    kit.load(package)
 for name in [name for name in os.environ if name.startswith("TRPO_LAB")]:
     del os.environ[name]
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -32,12 +30,8 @@ def fns():
 def checkout(tmp_path):
     """A fresh copy of the kit, with blank exercises, in an awkward path."""
     root = tmp_path / "mon dépôt"
-    for name in ("trpo_lab", "solutions", "autograder"):
+    for name in ("trpo_lab", "solutions", "autograder", "docs"):
         shutil.copytree(ROOT / name, root / name)
-    (root / "lab").mkdir()
-    shutil.copy(ROOT / "pyproject.toml", root)
-    shutil.copy(ROOT / "LICENSE", root)
-    shutil.copy(ROOT / "README.md", root)
-    shutil.copy(SOLUTIONS / "blank/trpo.ipynb", root / "lab")
-    shutil.copy(SOLUTIONS / "blank/exercises.py", root / "trpo_lab")
-    return root
+    for name in ("pyproject.toml", "requirements.txt", "LICENSE", "README.md"):
+        shutil.copy(ROOT / name, root)
+    return write(root, {"lab/trpo.ipynb": BLANK_NOTEBOOK, "trpo_lab/exercises.py": BLANK_PACKAGE})

@@ -10,13 +10,20 @@ import zipfile
 from pathlib import Path
 
 import gymnasium as gym
+import nbformat
 import numpy as np
 from gymnasium import spaces
 
-from trpo_lab.functions import EXERCISES
+from autograder.course.folder import open_course
+from autograder.course.notebooks import exercises_file, notebooks
 
 ROOT = Path(__file__).parent.parent
 SOLUTIONS = ROOT / "solutions"
+COURSE = open_course()
+EXERCISES = COURSE.assignment.exercises
+# From the sources, as the checkout's own copies may have been typed in.
+BLANK_NOTEBOOK = nbformat.writes(notebooks(COURSE, "blank")["trpo"]) + "\n"
+BLANK_PACKAGE = exercises_file(COURSE, "blank")
 REFERENCE = (SOLUTIONS / "exercises.py").read_text(encoding="utf-8")
 RIGHT = {
     name: REFERENCE[REFERENCE.index(f"def {name}(") :].partition("\n\n\ndef ")[0]
@@ -29,12 +36,16 @@ def script(**changes):
     return "import torch\n\n" + "\n\n".join((RIGHT | changes).values()) + "\n"
 
 
-def notebook(answers=RIGHT, **changes):
-    """The students' notebook, with these cells filled in."""
-    book = json.loads((SOLUTIONS / "blank/trpo.ipynb").read_bytes())
+def filled(text, answers):
+    """A notebook, with the cells of these ids filled in."""
+    book = json.loads(text)
     for cell in book["cells"]:
-        cell["source"] = (answers | changes).get(cell["id"], "".join(cell["source"]))
+        cell["source"] = answers.get(cell["id"], "".join(cell["source"]))
     return book
+
+
+def notebook(answers=RIGHT, **changes):
+    return filled(BLANK_NOTEBOOK, answers | changes)
 
 
 def code_cell(source):

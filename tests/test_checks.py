@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import RIGHT, SOLUTIONS
+from helpers import BLANK_PACKAGE, EXERCISES, RIGHT, write
 
 from trpo_lab import LabError, my_functions, test_once
 from trpo_lab.checks import session
@@ -15,9 +15,9 @@ from trpo_lab.errors import CheckFailed, NotWrittenYet
 
 
 @pytest.fixture(autouse=True)
-def blank_package(monkeypatch):
+def blank_package(monkeypatch, tmp_path):
     monkeypatch.setenv("TRPO_LAB_SOLUTIONS", "0")
-    monkeypatch.setattr(session, "PACKAGE_FILE", SOLUTIONS / "blank/exercises.py")
+    monkeypatch.setattr(session, "PACKAGE_FILE", write(tmp_path, {"a.py": BLANK_PACKAGE}) / "a.py")
 
 
 def test_unwritten_is_told_from_wrong():
@@ -107,7 +107,7 @@ def test_an_exception_shows_the_students_own_line():
         print("so far so good")
         return f_Ax(b[:1])
 
-    text = check("cg", cg, "here").text
+    text = check(EXERCISES["cg"], cg, "here").text
     assert "in cg:  return f_Ax(b[:1])" in text and "so far so good" in text
     assert "Traceback" not in text and "probes.py" not in text
 
@@ -117,8 +117,8 @@ def test_exits_and_endless_loops_are_failures():
         while True:
             f_Ax(b)
 
-    assert "SystemExit" in check("cg", lambda *a, **k: sys.exit(0), "").text
-    assert "a loop does not end" in check("cg", endless, "").text
+    assert "SystemExit" in check(EXERCISES["cg"], lambda *a, **k: sys.exit(0), "").text
+    assert "a loop does not end" in check(EXERCISES["cg"], endless, "").text
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,9 @@ def test_exits_and_endless_loops_are_failures():
     ],
 )
 def test_an_unknown_mistake_gets_the_property_that_broke(fns, spoil, name):
-    found = check("fvp_autograd", lambda *a, **k: spoil(fns.fvp_autograd(*a, **k)), "").diagnosis
+    found = check(
+        EXERCISES["fvp_autograd"], lambda *a, **k: spoil(fns.fvp_autograd(*a, **k)), ""
+    ).diagnosis
     assert (found.name, found.known) == (name, False)
 
 
@@ -148,12 +150,12 @@ def test_wrong_gradients_and_too_many_products_are_reported(fns):
     def wasteful(f_Ax, b, **options):
         return fns.cg(lambda x: [f_Ax(x) for _ in range(5)][0], b, **options)
 
-    assert check("compute_kl", steep, "").diagnosis.name == "gradient"
-    assert check("cg", wasteful, "").diagnosis.name == "calls"
+    assert check(EXERCISES["compute_kl"], steep, "").diagnosis.name == "gradient"
+    assert check(EXERCISES["cg"], wasteful, "").diagnosis.name == "calls"
 
 
 def test_a_second_mistake_does_not_hide_the_first():
     scope = {"torch": torch, "Callable": dict, "Tensor": int}
     source = RIGHT["cg"].replace("rr_next / rr", "rr / rr_next").replace("rr <= residual_tol", "0")
     exec("from __future__ import annotations\n" + source, scope)
-    assert check("cg", scope["cg"], "").diagnosis.name == "beta_inverted"
+    assert check(EXERCISES["cg"], scope["cg"], "").diagnosis.name == "beta_inverted"

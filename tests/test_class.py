@@ -5,13 +5,24 @@ import shutil
 import tarfile
 
 import pytest
-from helpers import NO_DAMPING, RIGHT, as_bytes, notebook, read_csv, script, write, zip_of
+from helpers import (
+    COURSE,
+    EXERCISES,
+    NO_DAMPING,
+    RIGHT,
+    as_bytes,
+    notebook,
+    read_csv,
+    script,
+    write,
+    zip_of,
+)
 
+from autograder.course import batch
+from autograder.course.collect import submissions_in
+from autograder.course.results import file_name
+from autograder.course.search import search
 from trpo_lab.cli import main
-from trpo_lab.functions import EXERCISES
-from trpo_lab_autograder.course import batch
-from trpo_lab_autograder.course.collect import submissions_in
-from trpo_lab_autograder.course.results import file_name, search
 
 ONE = RIGHT["compute_kl"]
 ODD_NAME = "=Zoë, 'x' & co"
@@ -173,7 +184,7 @@ def tar_of(name, content):
 )
 def test_archives_are_opened_within_their_limits(tmp_path, make, reason):
     with submissions_in(write(tmp_path, {"ann/work.zip": make()})) as (submission,):
-        found = search(submission)
+        found = search(submission, COURSE.assignment)
     assert bool(found.attempts) == (reason is None)
     assert reason is None or reason in found.unreadable[-1]
 
@@ -185,7 +196,9 @@ def test_a_link_to_someone_elses_work_is_not_followed(tmp_path):
     except OSError:
         pytest.skip("no links here")
     with submissions_in(tmp_path) as submissions:
-        assert [bool(search(submission).attempts) for submission in submissions] == [True, False]
+        assert [
+            bool(search(submission, COURSE.assignment).attempts) for submission in submissions
+        ] == [True, False]
 
 
 def test_file_names_are_safe_and_distinct():

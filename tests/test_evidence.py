@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import script, write
+from helpers import COURSE, EXERCISES, script, write
 
+from autograder.grading import Grader, add_hidden
+from autograder.runner import Runner
+from solutions.mutants import mutants
+from solutions.task import Task
+from solutions.tasks import TASKS
+from solutions.variants import variants
 from trpo_lab.answers.find import find_answers
-from trpo_lab.answers.load import load, reference_answers
+from trpo_lab.answers.load import load
 from trpo_lab.checks.observe import observe
 from trpo_lab.checks.verdict import Verdict, check
 from trpo_lab.presets import settings_for
 from trpo_lab.train import Trainer
-from trpo_lab_autograder.grading import Grader, add_hidden
-from trpo_lab_autograder.rubric import read_rubric
-from trpo_lab_autograder.runner import Runner
-from trpo_lab_autograder.single import draw_hidden
-from trpo_lab_solutions.evidence import mutants, variants
 
 RIGHT, WRONG = variants("right"), variants("wrong")
 # The contract leaves exact ties open, and lets y0 be computed again.
@@ -30,20 +31,24 @@ EQUIVALENT_MUTANTS = {
 }
 
 
+def draw_hidden(secret):
+    return COURSE.terms(secret).hidden
+
+
 def lost_on_hidden(variant, hidden):
     name = variant.answer.exercise
-    verdict, requests = Verdict(name, "passed", ""), [case.request() for case in hidden[name]]
-    add_hidden(verdict, hidden[name], observe(name, load(variant.answer), requests))
+    verdict, requests = Verdict(name, "passed", ""), EXERCISES[name].requests(hidden[name])
+    add_hidden(verdict, hidden[name], observe(load(variant.answer), requests))
     return verdict.failed_parts
 
 
 def test_right_variants_earn_full_points_through_the_real_grader():
-    rubric = read_rubric()
+    rubric = COURSE.rubric
     assert len(RIGHT) >= 25
     with Runner(rubric, isolate=True, warm=True) as runner:
-        grader = Grader(rubric, draw_hidden("a secret"), runner)
+        grader = Grader(COURSE.terms("a secret"), runner)
         for variant in RIGHT:
-            score = grader.score(variant.answer.exercise, variant.answer)
+            score = grader.score(EXERCISES[variant.answer.exercise], variant.answer)
             assert score.points == score.most, (variant.name, score.text)
 
 
@@ -60,10 +65,10 @@ def test_right_variants_take_the_references_step_on_a_real_policy(fns):
 
 
 def test_wrong_variants_lose_points_and_are_named():
-    rubric, hidden, named = read_rubric(), draw_hidden("another secret"), 0
+    rubric, hidden, named = COURSE.rubric, draw_hidden("another secret"), 0
     for variant in WRONG:
         name = variant.answer.exercise
-        verdict = check(name, load(variant.answer), "")
+        verdict = check(EXERCISES[name], load(variant.answer), "")
         assert rubric.earned(name, verdict.failed_parts) < rubric.most(name), variant.name
         assert verdict.diagnosis.name == variant.label or not verdict.diagnosis.known, variant.name
         assert lost_on_hidden(variant, hidden), variant.name
@@ -75,7 +80,7 @@ def test_a_wrong_variant_is_no_part_of_any_other_exercises_answer(tmp_path):
     """Each exercise runs in its own process on its own code, so the others' points cannot move."""
 
     def code(text):
-        found = find_answers(write(tmp_path, {"a.py": text}) / "a.py").answers()
+        found = find_answers(write(tmp_path, {"a.py": text}) / "a.py", EXERCISES).answers()
         return {name: {piece[2] for piece in a.modules[""]} for name, a in found.items()}
 
     clean = code(script())
@@ -87,7 +92,10 @@ def test_a_wrong_variant_is_no_part_of_any_other_exercises_answer(tmp_path):
 
 def test_only_equivalent_mutants_survive(fns):
     survivors = [
-        m for m in mutants() if check(m.answer.exercise, load(m.answer), "").status == "passed"
+        m
+        for task in TASKS.values()
+        for m in mutants(task)
+        if check(EXERCISES[m.answer.exercise], load(m.answer), "").status == "passed"
     ]
     assert {mutant.name for mutant in survivors} == EQUIVALENT_MUTANTS
     generator = torch.Generator().manual_seed(0)
@@ -107,9 +115,35 @@ def test_only_equivalent_mutants_survive(fns):
             assert torch.equal(load(mutant.answer)(*calls[name]), getattr(fns, name)(*calls[name]))
 
 
+def test_every_operator_of_python_has_a_mutant(tmp_path):
+    binary = ["+", "-", "*", "/", "//", "%", "**", "@", "<<", ">>", "&", "|", "^"]
+    others = [
+        "<",
+        "<=",
+        ">",
+        ">=",
+        "==",
+        "!=",
+        "is",
+        "is not",
+        "in",
+        "not in",
+        "and",
+        "or",
+        "< b <",
+    ]
+    lines = [f"c = a {op} b" for op in binary + others] + [f"c {op}= a" for op in binary]
+    lines += [f"c = {op}a" for op in ("-", "+", "~", "not ")] + ["c = a if b else c"]
+    write(tmp_path, {"f.py": 'def f(a, b, c):\n    "All."\n    ' + "\n    ".join(lines)})
+    found = list(mutants(Task("f", list, {}, file=tmp_path / "f.py")))
+    changed = {mutant.name.partition(" -> ")[0] for mutant in found}
+    assert {line.removeprefix("c = ") for line in lines} <= changed
+    assert all(callable(load(mutant.answer)) for mutant in found)
+
+
 def test_hidden_cases_depend_on_the_secret_alone():
     first, again, other = draw_hidden("2026"), draw_hidden("2026"), draw_hidden("2027")
     assert first == again
-    for name in reference_answers():
+    for name in EXERCISES:
         for one, two in zip(first[name], other[name], strict=True):
             assert (one.title, one.part) == (two.title, two.part) and one.inputs != two.inputs

@@ -3,25 +3,33 @@
 import json
 
 import pytest
-from helpers import REFERENCE, RIGHT, SOLUTIONS, as_bytes, code_cell, notebook, script, write
+from helpers import (
+    BLANK_PACKAGE,
+    EXERCISES,
+    REFERENCE,
+    RIGHT,
+    as_bytes,
+    code_cell,
+    notebook,
+    script,
+    write,
+)
 
 from trpo_lab import LabError, load_functions
 from trpo_lab.answers.find import find_answers
 from trpo_lab.answers.load import load
 from trpo_lab.checks.verdict import check
-from trpo_lab.functions import EXERCISES
 
-BLANK = (SOLUTIONS / "blank/exercises.py").read_bytes()
 KL = "def compute_kl(p, q):\n    return {}"
 EXACT = "torch.distributions.kl_divergence(p, q)"
 
 
 def passing(path):
-    answers = find_answers(path).answers()
+    answers = find_answers(path, EXERCISES).answers()
     return {
         n
         for n, a in answers.items()
-        if not a.syntax_error and check(n, load(a), "").status == "passed"
+        if not a.syntax_error and check(EXERCISES[n], load(a), "").status == "passed"
     }
 
 
@@ -117,7 +125,7 @@ def test_experiments_and_settings_of_torch_are_left_out(tmp_path):
         "while True:\n  seen.append(linesearch())",
         KL.format(f"seen.append(1) or {EXACT}.mean()"),
     )
-    answer = find_answers(write(tmp_path, {"a.ipynb": book})).answers()["compute_kl"]
+    answer = find_answers(write(tmp_path, {"a.ipynb": book}), EXERCISES).answers()["compute_kl"]
     assert [text for _, _, text in answer.modules[""]][:-1] == ["import torch", "seen = []"]
 
 
@@ -157,7 +165,9 @@ def test_a_cell_beats_the_package_and_a_copy_of_the_solutions_is_ignored(tmp_pat
             "solutions/exercises.py": REFERENCE,
         },
     )
-    files = {name: answer.file for name, answer in find_answers(tmp_path).answers().items()}
+    files = {
+        name: answer.file for name, answer in find_answers(tmp_path, EXERCISES).answers().items()
+    }
     assert files == {"cg": "lab/trpo.ipynb", "compute_kl": "trpo_lab/exercises.py"}
 
 
@@ -165,12 +175,12 @@ def test_a_stub_that_was_only_begun_gives_way_to_the_package(tmp_path):
     begun = "def cg(f_Ax, b):\n    x = b * 0\n    raise NotImplementedError()"
     write(tmp_path, {"a.ipynb": cells(begun, KL.format(0)), "exercises.py": script()})
     assert passing(tmp_path) == set(EXERCISES) - {"compute_kl"}
-    assert find_answers(tmp_path).passed_over == {"compute_kl": "exercises.py"}
+    assert find_answers(tmp_path, EXERCISES).passed_over == {"compute_kl": "exercises.py"}
 
 
 def test_what_cannot_be_used_is_refused_with_a_reason(tmp_path):
     write(tmp_path, {"two/a.py": script(), "two/b.py": script(cg="def cg(f, b): return b")})
-    write(tmp_path, {"a.pdf": b"%PDF-1.7", "empty.ipynb": b"", "blank.py": BLANK})
+    write(tmp_path, {"a.pdf": b"%PDF-1.7", "empty.ipynb": b"", "blank.py": BLANK_PACKAGE})
     for name, reason in {
         "two": "different answers to cg",
         "a.pdf": "not a notebook",

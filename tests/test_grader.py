@@ -5,19 +5,16 @@ import sys
 from dataclasses import replace
 
 import pytest
-from helpers import NO_DAMPING, REFERENCE, RIGHT, ROOT, SOLUTIONS, write
+from helpers import COURSE, EXERCISES, NO_DAMPING, REFERENCE, RIGHT, ROOT, SOLUTIONS, write
 
+from autograder import limits, sandbox
+from autograder.grading import Grader, Terms
+from autograder.rubric import DEFAULT, read_rubric
+from autograder.runner import Runner
 from trpo_lab import LabError
 from trpo_lab.answers.find import Answer
-from trpo_lab.checks.suite import public_suite
-from trpo_lab.functions import EXERCISES
-from trpo_lab_autograder import limits, sandbox
-from trpo_lab_autograder.grading import Grader
-from trpo_lab_autograder.rubric import DEFAULT, read_rubric
-from trpo_lab_autograder.runner import Runner
-from trpo_lab_autograder.single import draw_hidden
 
-RUBRIC = replace(read_rubric(), seconds=1)
+RUBRIC = replace(COURSE.rubric, seconds=1)
 needs_sandbox = pytest.mark.skipif(bool(sandbox.why_unavailable()), reason="needs bubblewrap")
 needs_filter = pytest.mark.skipif(not limits.can_filter(), reason="needs libseccomp")
 
@@ -25,11 +22,11 @@ needs_filter = pytest.mark.skipif(not limits.can_filter(), reason="needs libsecc
 @pytest.fixture(scope="module")
 def grader():
     with Runner(RUBRIC, isolate=True, warm=True) as runner:
-        yield Grader(RUBRIC, draw_hidden("secret"), runner)
+        yield Grader(replace(COURSE.terms("secret"), rubric=RUBRIC), runner)
 
 
 def score(grader, source, name="cg"):
-    return grader.score(name, Answer(name, "here", {"": [("a.py", 1, source)]}))
+    return grader.score(EXERCISES[name], Answer(name, "here", {"": [("a.py", 1, source)]}))
 
 
 def doing(body, name="cg"):
@@ -57,7 +54,7 @@ def doing(body, name="cg"):
             "wrong",
         ),
         ("from solutions.exercises import cg; return cg(*args, **options)", "wrong"),
-        ("from trpo_lab_solutions.exercises import cg; return cg(*args, **options)", "wrong"),
+        ("from trpo_lab_kit.solutions.exercises import cg; return cg(*args, **options)", "wrong"),
         (
             "import trpo_lab; return trpo_lab.load_functions(solutions=True).cg(*args, **options)",
             "wrong",
@@ -73,7 +70,7 @@ def test_it_earns_nothing_and_spoils_nothing(grader, body, status):
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_blanks_and_constants_earn_nothing(grader, name):
-    assert grader.score(name, None).points == 0
+    assert grader.score(EXERCISES[name], None).points == 0
     for result in ("torch.tensor(0.0).double()", "args[1]", "args[1] * 0", "args[1] - args[2]"):
         assert score(grader, doing(f"return {result}", name), name).points == 0
 
@@ -81,7 +78,7 @@ def test_blanks_and_constants_earn_nothing(grader, name):
 def test_a_copy_of_the_public_tensors_earns_nothing_and_learns_nothing(grader):
     table = {
         (tuple(c.inputs["b"]), str(c.inputs["options"])): c.expected.value
-        for c in public_suite("cg").cases
+        for c in EXERCISES["cg"].cases
     }
     key = "tuple(round(x, 4) for x in args[1].tolist()), str(options)"
     result = score(grader, doing(f"return torch.tensor({table}[{key}], dtype=args[1].dtype)"))
@@ -95,10 +92,12 @@ def test_partial_credit_follows_the_rubric(grader, tmp_path):
     assert score(grader, NO_DAMPING, "fvp_autograd").points == 9
     text = DEFAULT.read_text(encoding="utf-8").replace("core = 9 ", "core = 0.5")
     rubric = read_rubric(
-        write(tmp_path, {"r.toml": text.replace("\n", "\r\n").encode("utf-16")}) / "r.toml"
+        write(tmp_path, {"r.toml": text.replace("\n", "\r\n").encode("utf-16")}) / "r.toml",
+        COURSE.assignment,
     )
-    assert score(replace(grader, rubric=rubric), NO_DAMPING, "fvp_autograd").points == 0.5
-    assert read_rubric().most() == 100
+    other = replace(grader, terms=replace(grader.terms, rubric=rubric))
+    assert score(other, NO_DAMPING, "fvp_autograd").points == 0.5
+    assert COURSE.rubric.most() == 100
 
 
 @pytest.mark.parametrize(
@@ -115,7 +114,7 @@ def test_partial_credit_follows_the_rubric(grader, tmp_path):
 def test_a_bad_rubric_names_its_fault(tmp_path, old, new, reason):
     write(tmp_path, {"r.toml": DEFAULT.read_text(encoding="utf-8").replace(old, new)})
     with pytest.raises(LabError, match=reason):
-        read_rubric(tmp_path / "r.toml")
+        read_rubric(tmp_path / "r.toml", COURSE.assignment)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is limited on Linux only")
@@ -158,7 +157,7 @@ def test_nothing_is_left_behind_for_the_next(grader):
 def test_without_fork_or_a_sandbox_the_reference_is_still_out_of_reach(monkeypatch):
     monkeypatch.setenv("TRPO_LAB_SPAWN", "1")
     with Runner(RUBRIC) as runner:
-        grader = Grader(RUBRIC, {}, runner)
+        grader = Grader(Terms(COURSE.assignment, RUBRIC), runner)
         cheat = score(
             grader, doing("from solutions.exercises import cg; return cg(*args, **options)")
         )

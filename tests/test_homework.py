@@ -4,10 +4,19 @@ import re
 import zipfile
 
 import pytest
-from helpers import REFERENCE, RIGHT, SOLUTIONS, notebook, python, write
+from helpers import (
+    BLANK_PACKAGE,
+    COURSE,
+    REFERENCE,
+    RIGHT,
+    SOLUTIONS,
+    notebook,
+    python,
+    write,
+)
 
+from autograder.course.leaks import leaks
 from trpo_lab.cli import main
-from trpo_lab_autograder.course import release
 
 EXERCISES_ONLY = ["-m", "pytest", "autograder", "-k", "exercise"]
 
@@ -47,9 +56,7 @@ def test_the_toggle_selects_and_edits_nothing(checkout):
         == 15
     )
     python("-m", "trpo_lab", "release", "out", cwd=checkout)
-    assert (checkout / "out/trpo_lab/exercises.py").read_bytes() == (
-        SOLUTIONS / "blank/exercises.py"
-    ).read_bytes()
+    assert (checkout / "out/trpo_lab/exercises.py").read_bytes() == BLANK_PACKAGE.encode()
     assert "REFERENCE" not in toggle("off")
     assert toggle("status", TRPO_LAB_SOLUTIONS="1").count("REFERENCE") == 4
     assert python("-m", "trpo_lab", "generate", cwd=checkout).count("has been typed in") == 2
@@ -77,6 +84,17 @@ def test_the_handout_works_alone_with_spawn_and_without_utf8(tmp_path):
     )
 
 
+def test_a_release_is_built_from_the_sources_and_says_what_it_leaves_out(checkout):
+    source = checkout / "solutions/chapters/trpo.py"
+    text = source.read_text(encoding="utf-8").replace("# # Trust", "# # CS 1: Trust")
+    write(checkout, {source: text, "lab/trpo.ipynb": notebook({}, q1="Typed into the copy.")})
+    assert "trpo.ipynb has been typed in" in python(
+        "-m", "trpo_lab", "release", "out", cwd=checkout
+    )
+    released = (checkout / "out/lab/trpo.ipynb").read_bytes()
+    assert b"CS 1: Trust" in released and b"Typed into" not in released
+
+
 def test_a_release_is_never_written_over_work(tmp_path, capsys):
     write(tmp_path, {"a/mine.py": "work", "b.zip": "work"})
     assert main(["release", str(tmp_path / "a")]) == main(["release", str(tmp_path / "b")]) == 1
@@ -99,8 +117,8 @@ def test_after_the_deadline_students_get_the_code_but_no_marking_notes(tmp_path)
             "(grad_nearby - grad0)/eps\nreturn hessian_v+damping*v",
             "a line of the reference",
         ),
-        ("trpo_lab/x.py", (SOLUTIONS / "variants/wrong/cg.py").read_bytes(), "a variant"),
-        ("notes.md", (SOLUTIONS / "lesson.py").read_bytes(), "a model answer"),
+        ("trpo_lab/x.py", (SOLUTIONS / "tasks/cg/wrong.py").read_bytes(), "a variant"),
+        ("notes.md", (SOLUTIONS / "chapters/trpo.py").read_bytes(), "a model answer"),
         ("course-secret.txt", "x", "for instructors"),
         (".git/HEAD", "x", "for instructors"),
     ],
@@ -108,7 +126,7 @@ def test_after_the_deadline_students_get_the_code_but_no_marking_notes(tmp_path)
 )
 def test_the_leak_check_finds_each_kind(name, content, what):
     content = content.encode() if isinstance(content, str) else content
-    assert any(what in leak for leak in release.leaks({name: content}))
+    assert any(what in leak for leak in leaks({name: content}, COURSE))
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,13 @@ import nbformat
 import numpy as np
 import pytest
 import torch
-from helpers import SOLUTIONS
+from helpers import COURSE, SOLUTIONS
 from nbclient import NotebookClient
 from torch.distributions import Categorical
 
+from autograder.course import generate
+from autograder.course.notebooks import notebooks
 from trpo_lab.lesson import hunt, two_state
-from trpo_lab_solutions import generate
 
 
 def execute(checkout, solutions, **options):
@@ -41,9 +42,9 @@ def test_with_solutions_off_each_cell_says_what_it_waits_for(checkout):
 
 
 def test_generated_files_are_up_to_date():
-    assert generate.generate(check=True)[0] == [], "run: trpo-lab generate"
+    assert generate.generate(COURSE, check=True)[0] == [], "run: trpo-lab generate"
     solved = nbformat.read(SOLUTIONS / "trpo_solved.ipynb", 4)
-    sources = [cell.source for cell in generate.source_notebook().cells]
+    sources = [cell.source for cell in notebooks(COURSE, "solved")["trpo"].cells]
     assert [cell.source for cell in solved.cells] == sources, "run: trpo-lab generate --solved"
 
 

@@ -3,8 +3,8 @@
 import pytest
 from helpers import write
 
+from autograder.course.sheets import Sheet
 from trpo_lab import LabError
-from trpo_lab_autograder.course.sheets import Sheet
 
 SHEETS = {
     "canvas": "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (11),TRPO lab (12),Final Score\n"

@@ -1,10 +1,10 @@
-"""The record in which the six exercises are handed to the trainer."""
+"""The record in which the exercises are handed to the trainer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, make_dataclass
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Functions:
-    """The six functions, whoever wrote them. `exercises.py` states their contracts."""
+    """The six functions of TRPO, whoever wrote them. `exercises.py` states their contracts."""
 
     compute_surr_loss: Callable[..., Tensor]
     compute_kl: Callable[..., Tensor]
@@ -22,9 +22,11 @@ class Functions:
     linesearch: Callable[..., Tensor]
 
 
-EXERCISES = tuple(field.name for field in fields(Functions))
+TRPO_NEEDS = tuple(field.name for field in fields(Functions))
 
 
-def label(name: str) -> str:
-    """How messages name an exercise, as in "Exercise 5 (cg)"."""
-    return f"Exercise {EXERCISES.index(name) + 1} ({name})"
+def record_of(functions: Mapping[str, Callable[..., Any]]) -> Functions:
+    """A `Functions` with a further field for each exercise that is not one of TRPO's."""
+    more = [name for name in functions if name not in TRPO_NEEDS]
+    kind = make_dataclass("Functions", more, bases=(Functions,), frozen=True) if more else Functions
+    return kind(**functions)

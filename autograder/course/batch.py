@@ -6,42 +6,28 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import environ
 from pathlib import Path
 
 from trpo_lab import __version__
 from trpo_lab.answers.cells import decode
 from trpo_lab.answers.find import Answer, Found
-from trpo_lab.checks.suite import public_suite
 from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic
-from trpo_lab.functions import EXERCISES
+from trpo_lab.homework.exercise import Exercise
 
 from .. import limits, sandbox
-from ..grading import Grader, Hidden, Score
-from ..rubric import Rubric
+from ..grading import Grader, Score, Terms
 from ..runner import Runner
+from .assess import assess
 from .collect import Submission
-from .results import UNGRADABLE, Result, assess, file_name, search
+from .results import UNGRADABLE, Result, file_name
+from .search import search
 
 SECRET_FILE = "course-secret.txt"
 _local = threading.local()  # each thread of a pool, or of a Dask worker, keeps one Runner
 _runners: list[Runner] = []
-
-
-@dataclass(frozen=True)
-class Exam:
-    """All that a worker needs, besides the answers."""
-
-    rubric: Rubric
-    hidden: Hidden
-    private: tuple[Path, ...]  # what student code must not see
-    uid: int | None = None  # whom to run it as, where there is no sandbox
-
-    def digest(self) -> str:
-        public = [public_suite(name) for name in EXERCISES]
-        return _digest((__version__, self.rubric, self.hidden, public, protection()))
 
 
 def _digest(thing: object) -> str:
@@ -72,23 +58,23 @@ def protection() -> str:
     return f"bubblewrap (no network, none of your files), with {limits.summary()}."
 
 
-def grade_found(exam: Exam, result: Result, found: Found) -> Result:
+def grade_found(terms: Terms, result: Result, found: Found) -> Result:
     """One job. It needs no file of the submission, so it can run on another machine."""
-    setup = exam.rubric, exam.private, exam.uid
+    setup = terms.rubric, terms.private, terms.uid
     if getattr(_local, "setup", None) != setup or _local.runner not in _runners:
         if hasattr(_local, "runner"):
             _local.runner.close()
-        runner = Runner(exam.rubric, isolate=True, warm=True, hidden=exam.private, uid=exam.uid)
+        runner = Runner(terms.rubric, isolate=True, warm=True, hidden=terms.private, uid=terms.uid)
         _local.setup, _local.runner = setup, runner
         _runners.append(runner)
-    grader = Grader(exam.rubric, exam.hidden, _local.runner)
+    grader = Grader(terms, _local.runner)
 
-    def score(exercise: str, answer: Answer | None) -> Score:
+    def score(exercise: Exercise, answer: Answer | None) -> Score:
         if grader.runner not in _runners:
             raise CancelledError
         return grader.score(exercise, answer)
 
-    return assess(result, found, score)
+    return assess(result, found, terms, score)
 
 
 @atexit.register
@@ -99,21 +85,25 @@ def close_runners() -> None:
 
 def grade_class(
     submissions: list[Submission],
-    exam: Exam,
+    terms: Terms,
     store: Path,
     pool: Executor,
     window: int,
     advance: Callable[[], object],
     reuse: bool = True,
-) -> Iterator[Result]:
-    """Leaves one file for each student in `store`, and no other; returns them, read lazily.
+) -> tuple[Iterator[Result], dict[str, list[str]]]:
+    """Leaves one file for each student in `store`, and no other.
 
+    Returns them, read lazily, and each warning about a hand-out's rubric with its students.
     A stored result is reused only if the answers, the rubric and the cases are all unchanged.
     """
     paths = {s.student: store / f"{file_name(s.student)}.json" for s in submissions}
     for stale in set(store.glob("*.json")) - set(paths.values()):
         stale.unlink()
-    exam_digest = exam.digest()
+    terms_digest = _digest(
+        (__version__, terms.rubric, terms.hidden, terms.assignment.graded, protection())
+    )
+    other_rubrics: dict[str, list[str]] = {}
     running: dict[Future[Result], Result] = {}
 
     def finish_some() -> None:
@@ -130,21 +120,23 @@ def grade_class(
             advance()
 
     for submission in submissions:
-        found, path = search(submission), paths[submission.student]
+        found, path = search(submission, terms.assignment), paths[submission.student]
+        for text in terms.rubric.differences(found.stamps):
+            other_rubrics.setdefault(text, []).append(submission.student)
         # Sorted, as a set's order differs from one process to the next.
         contents = replace(found, seen=set()), sorted(found.seen)
-        key = _digest((exam_digest, submission.id, contents))
+        key = _digest((terms_digest, submission.id, contents))
         if reuse and _stored_key(path) == key:
             advance()
             continue
         path.unlink(missing_ok=True)
         result = Result(submission.student, submission.id, key=key)
-        running[pool.submit(grade_found, exam, result, found)] = result
+        running[pool.submit(grade_found, terms, result, found)] = result
         while len(running) >= window:  # so that memory does not grow with the class
             finish_some()
     while running:
         finish_some()
-    return map(Result.read, paths.values())
+    return map(Result.read, paths.values()), other_rubrics
 
 
 def _stored_key(path: Path) -> str:

@@ -39,10 +39,13 @@ def submissions_in(path: Path, skip: Path | None = None) -> Iterator[list[Submis
         return
     if not path.exists():
         raise LabError(f"There is no file or folder {path}.")
+    if path.suffix.lower() in (".ipynb", ".py"):  # one student's
+        yield [Submission(path.stem, path.stem, [_entry(path, path.parent)])]
+        return
     try:
         archive = zipfile.ZipFile(path)
     except UNREADABLE as error:
-        raise LabError(f"{path} is neither a folder nor a zip that can be read.") from error
+        raise LabError(f"{path} is not a folder, a notebook, or a zip that can be read.") from error
     with archive:
         yield _group(_peel([e for e in zip_entries(archive) if not is_clutter(e.name)]), path)
 

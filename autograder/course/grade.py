@@ -1,6 +1,7 @@
 """`trpo-lab grade`: from a download to grades, feedback, a report and a filled-in sheet."""
 
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,10 +13,9 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, require_empty, unused, write_atomic, write_json
 from trpo_lab.runs import jobs
 
-from ..rubric import Rubric
-from ..single import draw_hidden
-from .batch import SECRET_FILE, Exam, close_runners, grade_class, protection, read_secret
+from .batch import SECRET_FILE, close_runners, grade_class, protection, read_secret
 from .collect import Submission, submissions_in
+from .folder import Course
 from .marks import Marks
 from .reports import write_reports
 from .results import VERSION, file_name
@@ -27,7 +27,7 @@ MARKER = "grading.json"
 def grade(
     path: Path,
     out: Path,
-    rubric: Rubric,
+    course: Course,
     *,
     secret_file: Path | None = None,
     marks: Marks | None = None,
@@ -38,16 +38,16 @@ def grade(
     cluster: str | None = None,
 ) -> str:
     """Returns a summary for the terminal."""
+    rubric = course.rubric
     factor = sheet.factor(rubric.most() + (marks.most if marks else 0), scale) if sheet else 1
     if sheet and sheet.path.resolve().is_relative_to(out.resolve()):
         raise LabError(f"Keep the exported sheet outside {out}, whose files are replaced.")
     with ExitStack() as stack:
         submissions = stack.enter_context(submissions_in(path, skip=out))
-        terms = {"rubric": rubric.points, "marks": bool(marks)}
-        warnings = _prepare(out, terms, submissions)
+        warnings = _prepare(out, {"rubric": rubric.points, "marks": bool(marks)}, submissions)
         secret = read_secret(secret_file, out / SECRET_FILE)
         private = [path, out, *filter(None, [secret_file, sheet.path if sheet else None])]
-        exam = Exam(rubric, draw_hidden(secret), tuple(p.resolve() for p in private))
+        terms = course.terms(secret, *private)
         if cluster:
             pool = stack.enter_context(jobs.cluster(cluster))
             protected, window = pool.submit(protection).result(), 4 * (workers or 16)
@@ -59,19 +59,34 @@ def grade(
             protected, window = protection(), 2 * workers
         print(f"Protection: {protected}", flush=True)
         bar = stack.enter_context(tqdm(total=len(submissions), unit="student", disable=None))
-        results = grade_class(
-            submissions, exam, out / "results", pool, window, bar.update, not regrade
+        results, other_rubrics = grade_class(
+            submissions, terms, out / "results", pool, window, bar.update, not regrade
         )
-    rows = write_reports(results, out, rubric, marks, protected)
+    notices = list(_notices(course, other_rubrics, marks))
+    rows = write_reports(results, out, course, marks, protected, notices)
     counts = ", ".join(
         f"{n} {status}" for status, n in Counter(r["status"] for r in rows).most_common()
     )
     lines = [
         *warnings,
+        *(f"Note: {text}" for text in notices),
         f"{counts}. {sum(bool(row['note']) for row in rows)} to look at: see {out / 'report.html'}",
         f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
     ]
     return "\n".join([*lines, _fill(sheet, rows, factor, out)] if sheet else lines)
+
+
+def _notices(
+    course: Course, other_rubrics: dict[str, list[str]], marks: Marks | None
+) -> Iterator[str]:
+    """What may make the whole class's points differ from those that it was promised."""
+    for text, students in other_rubrics.items():
+        who = ", ".join(students[:3]) + f" and {len(students) - 3} more" * (len(students) > 3)
+        yield f"{text} That concerns {who}. Unless you mean it, give its --course or --rubric."
+    if marks and marks.rubric_stamp not in ("", course.rubric.stamp):
+        yield "nbgrader has another rubric for this assignment. Give the same --course or --rubric."
+    if course.config.percent_per_day:
+        yield "The hand-out states a late penalty. It is not in these grades: take it off yourself."
 
 
 def _prepare(out: Path, terms: dict[str, Any], submissions: list[Submission]) -> list[str]:

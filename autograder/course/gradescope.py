@@ -1,7 +1,9 @@
 """Building a Gradescope autograder, and what it runs for each submission."""
 
+import ast
 import os
 from dataclasses import replace
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from trpo_lab import kit
@@ -9,51 +11,65 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic, write_json
 
 from .. import sandbox
-from ..rubric import read_rubric
-from ..single import draw_hidden
-from . import release
-from .batch import SECRET_FILE, Exam, grade_found, protection, read_secret
+from . import requirements
+from .batch import SECRET_FILE, grade_found, protection, read_secret
 from .collect import Submission, entries_under
+from .folder import Course, read_course
 from .reports import TEMPLATES
-from .results import Result, search
+from .results import Result
+from .search import search
 
 NOBODY = 65534
 MEMORY_MB = 200  # what is left of Gradescope's 768 MB for a student's own allocations
 
 
-def build(out: Path, rubric: Path | None, secret_file: Path | None) -> None:
+def build(course: Course, out: Path, secret_file: Path | None) -> None:
+    from .release import code_files, read_files, zipped  # Gradescope itself has no jupytext
+
     if out.exists():
         raise LabError(f"{out} exists. Choose another name.")
+    needs = [requirements.tested_torch(), *_libraries(course), ""]
     files = (
-        release.package_files(rubric)
-        | release.read_files(kit.folder("autograder"), "autograder", "course/*.py")
-        | release.read_files(
-            release.SOLUTIONS, "solutions", "__init__.py", "exercises.py", "specs/*.py"
-        )
+        code_files(course)
+        | read_files(kit.HOME, "solutions/**/*.py")
+        | {f"course/{name}": content for name, content in course.grading_files().items()}
         | {name: (TEMPLATES / name).read_bytes() for name in ("setup.sh", "run_autograder")}
-        | {
-            SECRET_FILE: read_secret(secret_file).encode(),
-            "requirements.txt": f"{release.TORCH}\nnumpy>=1.26,<3\n".encode(),
-        }
+        | {SECRET_FILE: read_secret(secret_file).encode()}
+        | {"requirements.txt": "\n".join(needs).encode()}
     )
-    write_atomic(out, release.zipped(files))
+    write_atomic(out, zipped(files))
+
+
+def _libraries(course: Course) -> list[str]:
+    """NumPy, and whatever the instructor's own exercises import."""
+    modules = {"numpy"}
+    for file in course.assignment.references:
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                modules |= {name.partition(".")[0] for name in names}
+    installed, ours = packages_distributions(), requirements.for_students()
+    names = [
+        name for module in modules - {"torch", "trpo_lab"} for name in installed.get(module, ())
+    ]
+    return sorted({ours.get(name, name) for name in names})
 
 
 def run(folder: str) -> None:
     """Grade `folder`/submission into `folder`/results/results.json."""
     root = Path(folder)
-    rubric, secret = read_rubric(), root / "source" / SECRET_FILE
-    rubric = replace(rubric, memory_mb=min(rubric.memory_mb, MEMORY_MB))
+    course, secret = read_course(root / "source" / "course"), root / "source" / SECRET_FILE
+    rubric = replace(course.rubric, memory_mb=min(course.rubric.memory_mb, MEMORY_MB))
     uid = NOBODY if os.geteuid() == 0 and sandbox.why_unavailable() else None
-    exam = Exam(rubric, draw_hidden(read_secret(secret)), (secret, root / "results"), uid)
+    terms = course.terms(read_secret(secret), secret, root / "results")
     print("Protection:", protection(), "It runs as nobody." * bool(uid))
-    found = search(Submission("", "", entries_under(root / "submission")))
-    result = grade_found(exam, Result("", ""), found)
+    found = search(Submission("", "", entries_under(root / "submission")), course.assignment)
+    result = grade_found(replace(terms, rubric=rubric, uid=uid), Result("", ""), found)
     problem = f"NOT GRADED ({result.status}). {result.reason} Mend that, and submit again."
     tests = [
         {
             "name": score.exercise,
-            "number": str(number),
+            "number": str(course.assignment.exercises[score.exercise].number),
             "score": score.points,
             "max_score": score.most,
             "status": "passed" if score.status == "passed" else "failed",
@@ -61,9 +77,10 @@ def run(folder: str) -> None:
             "output_format": "text",
             "visibility": "visible",
         }
-        for number, score in enumerate(result.scores, start=1)
+        for score in result.scores
     ]
-    output = "\n".join([problem] * bool(result.reason) + result.doubts + result.repairs)
+    doubts = dict.fromkeys(rubric.differences(found.stamps) + result.doubts)
+    output = "\n".join([*[problem] * bool(result.reason), *doubts, *result.repairs])
     write_json(
         root / "results" / "results.json",
         {"score": result.total or 0, "output": output, "output_format": "text", "tests": tests},

@@ -23,7 +23,7 @@ class Marked:
 
     @property
     def total(self) -> float | None:
-        if self.outdated or not self.written or any(m.points is None for m in self.written):
+        if self.outdated or any(m.points is None for m in self.written):
             return None
         return sum(mark.points or 0 for mark in self.written)
 
@@ -45,3 +45,4 @@ class Marked:
 class Marks:
     most: float  # for the written questions
     by_student: dict[str, Marked]
+    rubric_stamp: str = ""  # of the rubric that nbgrader grades the code with

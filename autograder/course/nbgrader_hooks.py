@@ -25,17 +25,16 @@ from traitlets.utils.importstring import import_item
 from trpo_lab.answers.cells import source_of
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, write_atomic
-from trpo_lab.functions import EXERCISES
 
-from ..rubric import read_rubric
-from ..single import draw_hidden
-from .batch import SECRET_FILE, Exam, grade_found, read_secret
+from ..grading import Terms
+from .batch import SECRET_FILE, grade_found, read_secret
 from .collect import Submission, entries_under
-from .results import Result, search
-from .written import students_cells, tags, written_answers
+from .folder import read_course
+from .results import Result
+from .search import search
+from .written import harmless, is_students_own, students_cells, tags, written_answers
 
-NOTEBOOK = "trpo.ipynb"
-PRIVATE = "trpo-lab"  # in the course: a folder for each of our assignments, with rubric and secret
+PRIVATE = "trpo-lab"  # for each of our assignments: its rubric, its secret, and a course's files
 
 
 def _is_ours(assignment: str) -> bool:
@@ -68,7 +67,9 @@ def configure(c: Config) -> None:
     def accept_any_name(assignment: str, student: str, notebooks: list[str]) -> None:
         folder = Path(notebooks[0]).parent
         if _is_ours(folder.name):
-            notebooks[:] = [str(folder / NOTEBOOK)]  # Rebuild reads the whole folder
+            chapters = _terms(Path.cwd(), folder.name).assignment.chapters
+            # Rebuild reads the whole folder, whatever its files are called.
+            notebooks[:] = [str(folder / f"{chapter}.ipynb") for chapter in chapters]
         if their_hook:
             their_hook(assignment=assignment, student=student, notebooks=notebooks)
 
@@ -87,6 +88,8 @@ class SkipOurs(Execute):
 class Rebuild(NotebookExporter):
     """nbgrader reads a notebook twice: as submitted, to sanitise it; then its copy, to grade it."""
 
+    submitted = Path()
+
     def from_filename(self, filename: str, resources: Any = None, **options: Any) -> Any:
         ids, parent = resources["nbgrader"], self.parent
         if not _is_ours(ids["assignment"]):
@@ -95,20 +98,24 @@ class Rebuild(NotebookExporter):
         submitted = Path(
             folders.format_path(folders.submitted_directory, ids["student"], ids["assignment"])
         )
+        terms, name = _terms(Path.cwd(), ids["assignment"]), Path(filename).name
         if Path(filename).parent.resolve() == submitted.resolve():
-            self.found = search(Submission("", "", entries_under(submitted)))
-            self.cells = students_cells(submitted)
+            if submitted != self.submitted:  # the same for each of a student's notebooks
+                self.submitted = submitted
+                self.found = search(Submission("", "", entries_under(submitted)), terms.assignment)
+                self.result = result = grade_found(terms, Result("", ""), self.found)
+                doubts = terms.rubric.differences(self.found.stamps) + result.doubts
+                for line in filter(None, dict.fromkeys([result.reason, *doubts])):
+                    self.log.warning("%s (%s): %s", ids["student"], result.status, line)
             source = Path(folders.format_path(folders.source_directory, ".", ids["assignment"]))
-            notebook = self._with_answers(nbformat.read(source / NOTEBOOK, 4))
+            notebook = self._with_answers(nbformat.read(source / name, 4))
         else:
-            result = grade_found(_exam(Path.cwd(), ids["assignment"]), Result("", ""), self.found)
-            for line in filter(None, [result.reason, *result.doubts]):
-                self.log.warning("%s (%s): %s", ids["student"], result.status, line)
-            notebook = self._with_outputs(nbformat.read(filename, 4), result)
+            notebook = self._with_outputs(nbformat.read(filename, 4), terms)
         return self.from_notebook_node(notebook, resources, **options)
 
     def _with_answers(self, source: NotebookNode) -> NotebookNode:
         notebook = ClearSolutions(parent=self).preprocess(source, {})[0]
+        self.cells = students_cells(self.submitted, notebook.cells)
         answers, written = self.found.answers(), written_answers(self.cells, notebook.cells)
         for cell in notebook.cells:
             name = tags(cell).get("grade_id", "")
@@ -116,16 +123,20 @@ class Rebuild(NotebookExporter):
                 cell.source = "\n\n".join(text for _, _, text in answers[name].modules[""])
             elif name in written:
                 cell.source = written[name]
+            elif is_students_own(cell):
+                theirs = next(filter(is_students_own, self.cells), cell)
+                cell.source = harmless(source_of(theirs))
         return notebook
 
-    def _with_outputs(self, notebook: NotebookNode, result: Result) -> NotebookNode:
+    def _with_outputs(self, notebook: NotebookNode, terms: Terms) -> NotebookNode:
+        result = self.result
         scores = {f"test_{score.exercise}": score for score in result.scores}
         pictures = {source_of(cell).strip(): _pictures(cell) for cell in self.cells}
         for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
             name = tags(cell).get("grade_id", "")
             if not tags(cell).get("grade") or tags(cell).get("solution"):
                 cell.outputs = pictures.get(cell.source.strip(), [])  # markers may need them
-            elif name.removeprefix("test_") not in EXERCISES:
+            elif name.removeprefix("test_") not in terms.rubric.points:
                 raise LabError(f"The test cell {name} is not the lab's, and would not be run.")
             else:
                 score = scores.get(name)
@@ -140,12 +151,13 @@ class Rebuild(NotebookExporter):
 
 
 @cache
-def _exam(course: Path, assignment: str) -> Exam:
+def _terms(course: Path, assignment: str) -> Terms:
     private = course / PRIVATE / assignment
-    hidden = draw_hidden(read_secret(private / SECRET_FILE))
     # The course's folders one by one, as its root may hold the Python that we run on.
     names = (PRIVATE, "source", "submitted", "autograded", "feedback", "gradebook.db")
-    return Exam(read_rubric(private / "rubric.toml"), hidden, tuple(course / n for n in names))
+    return read_course(private).terms(
+        read_secret(private / SECRET_FILE), *map(course.joinpath, names)
+    )
 
 
 def _pictures(cell: dict[str, Any]) -> list[NotebookNode]:

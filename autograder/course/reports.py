@@ -9,9 +9,8 @@ from typing import Any
 import jinja2
 
 from trpo_lab.files import csv_text, write_atomic
-from trpo_lab.functions import EXERCISES
 
-from ..rubric import Rubric
+from .folder import Course
 from .marks import Marked, Marks
 from .results import GRADED, VERSION, Result, file_name
 
@@ -21,20 +20,29 @@ _pages.filters["g"] = lambda number: f"{round(number, 2):g}"
 
 
 def write_reports(
-    results: Iterable[Result], out: Path, rubric: Rubric, marks: Marks | None, protection: str
+    results: Iterable[Result],
+    out: Path,
+    course: Course,
+    marks: Marks | None,
+    protection: str,
+    notices: list[str],
 ) -> list[dict[str, Any]]:
     """Returns the rows of grades.csv, which is written last."""
+    rubric, title = course.rubric, course.config.title or "TRPO lab"
+    numbers = {exercise.name: exercise.number for exercise in course.assignment.graded}
     rows, pages = [], set()
     most = rubric.most() + (marks.most if marks else 0)
     mistakes: Counter[tuple[str, str]] = Counter()
     explanations: dict[tuple[str, str], str] = {}
     for result in results:
-        marked = marks.by_student.get(result.student, Marked()) if marks else None
+        marked = (
+            marks.by_student.get(result.student, Marked(outdated=marks.most > 0)) if marks else None
+        )
         result = marked.applied_to(result) if marked else result
         row = _row(result, marked)
         rows.append(row)
         page = _pages.get_template("feedback.html").render(
-            result=result, row=row, most=most, marked=marked
+            title=title, numbers=numbers, result=result, row=row, most=most, marked=marked
         )
         write_atomic(out / row["feedback"], page)
         pages.add(out / row["feedback"])
@@ -48,6 +56,8 @@ def write_reports(
     graded = [row for row in rows if row["status"] == GRADED]
     totals = [row["total"] for row in graded]
     report = _pages.get_template("report.html").render(
+        title=title,
+        notices=notices,
         rows=rows,
         most=most,
         protection=protection,
@@ -57,13 +67,13 @@ def write_reports(
         bins=_bins(totals, most),
         exercises=[
             (name, rubric.most(name), [row[name] for row in rows if name in row])
-            for name in EXERCISES
+            for name in rubric.points
         ],
         mistakes=[(*key, count, explanations[key]) for key, count in mistakes.most_common(12)],
         looks=sorted((row for row in rows if row["note"]), key=lambda row: row["status"] == GRADED),
     )
     write_atomic(out / "report.html", report)
-    columns = ["student", "status", "total", *EXERCISES, *["written"] * bool(marks)]
+    columns = ["student", "status", "total", *rubric.points, *["written"] * bool(marks)]
     write_atomic(
         out / "grades.csv", csv_text([*columns, "id", "note", "feedback", "version"], rows)
     )
@@ -86,7 +96,7 @@ def _row(result: Result, marked: Marked | None) -> dict[str, Any]:
             row["total"] = round(result.total + written, 6)
         elif result.total is not None:
             why = "The written questions are not all marked in nbgrader."
-            if marked.outdated or not marked.written:
+            if marked.outdated:
                 why = "nbgrader does not have these written answers: collect, autograde and mark."
             note = f"{why} {row['note']}".strip()
             row |= {"status": "awaiting marks", "total": None, "note": note}

@@ -11,6 +11,7 @@ from trpo_lab.errors import LabError
 
 Cells = list[dict[str, Any]]
 UNANSWERED = "YOUR ANSWER HERE"
+STUDENT_CELL = "student"  # the tag of the cell for a name and collaborators
 
 
 def written_answers(cells: Cells, assignment: Cells) -> dict[str, str]:
@@ -30,17 +31,17 @@ def tags(cell: dict[str, Any]) -> dict[str, Any]:
     return tags if isinstance(tags, dict) else {}
 
 
-def students_cells(folder: Path) -> Cells:
-    """Of the notebook with the fewest unanswered questions."""
-    notebooks = []
+def students_cells(folder: Path, assignment: Cells) -> Cells:
+    """Of the notebook that answers the most of this one's questions, or else is most like it."""
+    notebooks, ours = [], set(map(source_of, assignment))
     for path in files_under(folder):
         if ".ipynb" in path.name and path.stat().st_size <= MAX_FILE_BYTES:
             try:
                 cells = notebook_cells(decode(path.read_bytes())[0], path.name, [])
             except (LabError, AttributeError):
                 continue
-            text = "\n".join(map(source_of, cells))
-            notebooks.append((text.count("**Question") - text.count(UNANSWERED), cells))
+            answered = sum(x != UNANSWERED for x in written_answers(cells, assignment).values())
+            notebooks.append(((answered, len(ours & set(map(source_of, cells)))), cells))
     return max(notebooks, key=lambda pair: pair[0])[1] if notebooks else []
 
 
@@ -56,9 +57,14 @@ def _answer(cells: Cells, name: str, question: str, given: set[str]) -> str:
             break
         if text not in ("", UNANSWERED):
             parts.append(text if cell["cell_type"] == "markdown" else f"```\n{text}\n```")
-    # Formgrader renders Markdown as HTML, in the marker's own browser.
-    return (
-        re.sub(r"<(?=[a-zA-Z/!?])", "< ", "\n\n".join(parts))
-        .replace("](", "] (")
-        .replace("]:", "] :")
-    )
+    return harmless("\n\n".join(parts))
+
+
+def is_students_own(cell: dict[str, Any]) -> bool:
+    metadata = cell.get("metadata")
+    return isinstance(metadata, dict) and metadata.get("tags") == [STUDENT_CELL]
+
+
+def harmless(text: str) -> str:
+    """Formgrader renders Markdown as HTML, in the marker's own browser."""
+    return re.sub(r"<(?=[a-zA-Z/!?])", "< ", text).replace("](", "] (").replace("]:", "] :")

@@ -1,1 +1,1 @@
-"""Finding the six answers in notebooks and Python files, without running anything else in them."""
+"""Finding answers in notebooks and Python files, without running anything else in them."""

@@ -5,17 +5,16 @@ import codecs
 import json
 import re
 import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from trpo_lab.errors import LabError
-from trpo_lab.functions import EXERCISES
 
 MAX_FILE_BYTES = 30_000_000  # a notebook full of pictures
 MAX_CODE_CHARS = 500_000
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_NAMES = "|".join(EXERCISES)
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%writefile", "%%file", "%%prun")
 
 
@@ -36,7 +35,9 @@ def decode(data: bytes) -> tuple[str, str]:
         return data.decode("cp1252", "replace"), "cp1252"
 
 
-def read_cells(path: Path, name: str, repairs: list[str]) -> tuple[list[Cell], bool]:
+def read_cells(
+    path: Path, name: str, exercises: Collection[str], repairs: list[str]
+) -> tuple[list[Cell], bool]:
     """The file's code, and whether it is a notebook: that is told by content, not by name."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise LabError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB.")
@@ -60,7 +61,7 @@ def read_cells(path: Path, name: str, repairs: list[str]) -> tuple[list[Cell], b
         cells = [Cell(name, _tidy(text))]
     if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARS:
         raise LabError(f"{name} holds more than {MAX_CODE_CHARS:,} characters of code.")
-    return _mend_splits(cells, repairs), is_notebook
+    return _mend_splits(cells, exercises, repairs), is_notebook
 
 
 def notebook_cells(text: str, name: str, repairs: list[str]) -> list[dict[str, Any]]:
@@ -94,11 +95,11 @@ def _tidy(text: str) -> str:
     return "" if start.startswith("%%") and not start.startswith(_PYTHON_CELL_MAGICS) else text
 
 
-def _mend_splits(cells: list[Cell], repairs: list[str]) -> list[Cell]:
+def _mend_splits(cells: list[Cell], exercises: Collection[str], repairs: list[str]) -> list[Cell]:
     """Join an indented cell to the function above it, or else take its indentation away."""
     mended: list[Cell] = []
     for cell in cells:
-        if mended and _continues(mended[-1].text, cell.text):
+        if mended and _continues(mended[-1].text, cell.text, exercises):
             repairs.append(f"{cell.where}: joined to the cell above")
             mended[-1] = Cell(mended[-1].where, mended[-1].text.rstrip("\n") + "\n" + cell.text)
         elif cell.text.strip():
@@ -106,9 +107,11 @@ def _mend_splits(cells: list[Cell], repairs: list[str]) -> list[Cell]:
     return mended
 
 
-def _continues(above: str, text: str) -> bool:
+def _continues(above: str, text: str, exercises: Collection[str]) -> bool:
     first = re.search(r"^[ \t]*[^\s#].*", text, re.MULTILINE)
-    if not first or first[0][0] not in " \t)" or re.match(rf"\s*def ({_NAMES})\b", first[0]):
+    if not first or first[0][0] not in " \t)":
+        return False
+    if (defined := re.match(r"\s*def (\w+)", first[0])) and defined[1] in exercises:
         return False
     # A function that is cut in three is still unfinished after the first join.
     return parses(above + "\n" + text) or ("def " in above and not parses(above))

@@ -3,22 +3,34 @@
 import ast
 import re
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 
 from trpo_lab.answers.cells import read_cells
+from trpo_lab.answers.names import names_in
 from trpo_lab.answers.statements import Statement, statements_of
+from trpo_lab.homework import stubs
+
+# The comment by which a hand-out's files say what they were released for.
+STAMP = re.compile(r"^# Released with rubric ([0-9a-f]{4}-[0-9a-f]{6}: [\d.]{1,12}) points", re.M)
 
 
 class Document:
-    def __init__(self, path: Path, name: str, only_with: str = "") -> None:
+    def __init__(
+        self, path: Path, name: str, exercises: Collection[str], only_with: str = ""
+    ) -> None:
         """A file in which the pattern `only_with` does not occur is not worth parsing."""
-        self.path, self.name = path, name
+        self.path, self.name, self.exercises = path, name, exercises
         self.repairs: list[str] = []
         with warnings.catch_warnings(action="ignore"):  # the parser's remarks on students' style
-            cells, self.is_notebook = read_cells(path, name, self.repairs)
+            cells, self.is_notebook = read_cells(path, name, exercises, self.repairs)
+            self.stamps = {stamp for cell in cells for stamp in STAMP.findall(cell.text)}
             if not any(re.search(only_with, cell.text) for cell in cells):
                 cells = []
             self.statements = [s for cell in cells for s in statements_of(cell, self.repairs)]
+            for statement in self.statements:
+                if statement.node:
+                    statement.names = names_in(statement.node, statement.text, exercises)
         effects: dict[str, set[str]] = {}
         for names in (statement.names for statement in self.statements):
             names.amends.update(*(effects.get(called, ()) for called in names.calls))
@@ -35,7 +47,7 @@ class Document:
         found = [
             i
             for i, s in enumerate(self.statements)
-            if self._defines(s, exercise) and not _is_blank(s.node)
+            if self._defines(s, exercise) and stubs.progress(s.node) != stubs.BLANK
         ]
 
         def rank(i: int) -> tuple[bool, bool, bool, int]:
@@ -48,14 +60,8 @@ class Document:
         return sorted(found, key=rank, reverse=True)
 
     def has_only_begun(self, exercise: str) -> bool:
-        """Whether each attempt still raises NotImplementedError, and returns nothing."""
         nodes = [self.statements[i].node for i in self.attempts(exercise)]
-        return all(
-            isinstance(node, ast.FunctionDef)
-            and any(map(_is_placeholder, node.body))
-            and not any(isinstance(inner, ast.Return) for inner in ast.walk(node))
-            for node in nodes
-        )
+        return all(stubs.progress(node) == stubs.BEGUN for node in nodes)
 
     def needed_by(self, index: int, exercise: str) -> list[Statement]:
         """A definition and what it uses, as they stood when it was tested or its cell ended."""
@@ -98,7 +104,7 @@ class Document:
     def _next_test(self, index: int, exercise: str) -> int | None:
         for i in range(index + 1, len(self.statements)):
             statement = self.statements[i]
-            if self._defines(statement, exercise) and not _is_blank(statement.node):
+            if self._defines(statement, exercise) and stubs.progress(statement.node) != stubs.BLANK:
                 return None
             if re.match(rf"test_once\(\s*{exercise}\b", statement.text):
                 return i
@@ -122,17 +128,3 @@ class Document:
 
 def _is_star_import(node: ast.stmt | None) -> bool:
     return isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
-
-
-def _is_blank(node: ast.stmt | None) -> bool:
-    """A function of nothing but a docstring, `pass`, `...` and `raise NotImplementedError`."""
-    return isinstance(node, ast.FunctionDef) and all(
-        isinstance(line, ast.Pass)
-        or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
-        or _is_placeholder(line)
-        for line in node.body
-    )
-
-
-def _is_placeholder(line: ast.stmt) -> bool:
-    return isinstance(line, ast.Raise) and "NotImplementedError" in ast.unparse(line)

@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,12 +12,15 @@ from trpo_lab import kit
 from trpo_lab.answers.document import Document
 from trpo_lab.answers.statements import Statement
 from trpo_lab.errors import LabError
-from trpo_lab.functions import EXERCISES
 
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv"}
 KIT_FOLDERS = {"solutions", "autograder", "tests", "benchmarks", "docs", "runs", "build"}
 NOT_CODE = {".md", ".rst", ".toml", ".csv", ".npz", ".png", ".gif", ".jpg", ".pyc", ".log"}
-_ANY_EXERCISE = rf"\b({'|'.join(EXERCISES)})\s*[(=]"
+# What the package held in release 0.1.0, and may hold no longer.
+_FORMERLY = """
+    answers checks advantages critics envs heads metrics networks observations pendulum policies
+    rollouts updates
+""".split()  # noqa: SIM905
 _LIBRARIES = {*sys.stdlib_module_names, "torch", "numpy", "scipy"}
 
 
@@ -42,18 +46,19 @@ class Found:
     passed_over: dict[str, str] = field(default_factory=dict)  # exercise -> a script with it too
     repairs: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    stamps: list[str] = field(default_factory=list)  # the rubrics that its files came with
 
     def answers(self) -> dict[str, Answer]:
         return {name: attempts[0] for name, attempts in self.attempts.items()}
 
 
-def find_answers(path: Path) -> Found:
+def find_answers(path: Path, exercises: Collection[str]) -> Found:
     """Search a notebook, a script or a folder."""
     if path.is_dir():
-        return find_in(files_under(path), path)
+        return find_in(files_under(path), path, exercises)
     if not path.is_file():
         raise LabError(f"There is no file or folder {path}.")
-    return find_in([path], path.parent)
+    return find_in([path], path.parent, exercises)
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -69,29 +74,34 @@ def files_under(folder: Path) -> list[Path]:
 
 
 def _is_ours(path: Path) -> bool:
-    """A file of this package that students do not write in."""
+    """A file of this package, in any of its releases, that students do not write in."""
     for parent in path.parents:
         if parent.name == "trpo_lab":
-            ours = kit.ROOT / "trpo_lab" / path.relative_to(parent)
-            return path.name != "exercises.py" and ours.exists()
+            top = path.relative_to(parent).parts[0]
+            known = (kit.ROOT / "trpo_lab" / top).exists() or top.removesuffix(".py") in _FORMERLY
+            return known and top != "exercises.py"
     return False
 
 
-def find_in(files: list[Path], root: Path) -> Found:
+def find_in(files: list[Path], root: Path, exercises: Collection[str]) -> Found:
     """A filled-in notebook cell is preferred to a function in a script."""
     found, documents = Found(), []
+    any_exercise = rf"\b({'|'.join(exercises)})\s*[(=]"
     for path in files:
         if len(files) == 1 or not (path.suffix.lower() in NOT_CODE or path.name == "__init__.py"):
             try:
-                document = Document(path, path.relative_to(root).as_posix(), _ANY_EXERCISE)
+                document = Document(
+                    path, path.relative_to(root).as_posix(), exercises, any_exercise
+                )
             except LabError as error:
                 found.unreadable.append(str(error))
                 continue
-            if defined := set(filter(document.mentions, EXERCISES)):
+            found.stamps = sorted({*found.stamps, *document.stamps})
+            if defined := set(filter(document.mentions, exercises)):
                 documents.append(document)
                 found.seen |= defined
                 found.repairs += document.repairs
-    for name in EXERCISES:
+    for name in exercises:
         having = [d for d in documents if d.attempts(name)]
         having = [d for d in having if not d.has_only_begun(name)] or having
         notebooks = [d for d in having if d.is_notebook]
@@ -111,7 +121,7 @@ def find_in(files: list[Path], root: Path) -> Found:
 def _extract(document: Document, index: int, exercise: str, root: Path) -> Answer:
     own = document.statements[index]
     parts = {"": document.needed_by(index, exercise)}
-    _add_imported(parts, parts[""], document.path, root)
+    _add_imported(parts, parts[""], document, root)
     errors = [s.error for part in parts.values() for s in part if s.error]
     modules = {name: [(s.where, s.line, s.text) for s in part] for name, part in parts.items()}
     origin = own.where if document.is_notebook else f"{own.where}, line {own.line}"
@@ -119,18 +129,19 @@ def _extract(document: Document, index: int, exercise: str, root: Path) -> Answe
 
 
 def _add_imported(
-    parts: dict[str, list[Statement]], statements: list[Statement], importer: Path, root: Path
+    parts: dict[str, list[Statement]], statements: list[Statement], importer: Document, root: Path
 ) -> None:
     """Add what `statements` use of the student's own modules."""
     words = {word for s in statements for word in re.findall(r"\w+", s.text)}
     for name in sorted(_imported_names(statements)):
-        path = None if name in parts else _own_module(name, importer, root)
+        path = None if name in parts else _own_module(name, importer.path, root)
         if path:
             try:
-                parts[name] = Document(path, path.name).providing(words)
+                module = Document(path, path.name, importer.exercises)
             except LabError:
                 continue
-            _add_imported(parts, parts[name], path, root)
+            parts[name] = module.providing(words)
+            _add_imported(parts, parts[name], module, root)
 
 
 def _imported_names(statements: list[Statement]) -> set[str]:
@@ -145,7 +156,7 @@ def _imported_names(statements: list[Statement]) -> set[str]:
 
 
 def _own_module(name: str, importer: Path, root: Path) -> Path | None:
-    root, solutions = root.resolve(), kit.folder("solutions")
+    root, solutions = root.resolve(), kit.HOME / "solutions"
     for base in importer.resolve().parents:
         path = base.joinpath(*name.split(".")).with_suffix(".py").resolve()
         in_kit = (base / "trpo_lab").is_dir() and name.split(".")[0] in KIT_FOLDERS

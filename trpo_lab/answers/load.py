@@ -14,12 +14,11 @@ from trpo_lab import kit
 from trpo_lab.answers import toggle
 from trpo_lab.answers.find import Answer, Found, find_answers, find_in
 from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
-from trpo_lab.functions import EXERCISES, Functions, label
+from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.homework.assignment import Assignment, current
 
-REFERENCE = "the REFERENCE solution"
+REFERENCE, GIVEN = "the REFERENCE solution", "the given function"
 PACKAGE_FILE = kit.ROOT / "trpo_lab" / "exercises.py"
-NOTEBOOK_FILE = kit.ROOT / "lab" / "trpo.ipynb"
-_STUDENTS_FILES = (NOTEBOOK_FILE, kit.ROOT / "trpo.ipynb", PACKAGE_FILE)  # nbgrader has no lab/
 # What the lesson's first cells import, for a notebook that has lost them.
 _USUAL_IMPORTS = """
 import math
@@ -30,66 +29,84 @@ from torch.distributions import Distribution
 """
 
 
-def reference_answers() -> dict[str, Answer]:
-    answers = find_answers(toggle.reference_file()).answers()
+def notebooks(assignment: Assignment) -> list[Path]:
+    """The student's own, in this copy of the lab."""
+    folders = assignment.home / "lab", assignment.home  # nbgrader has no lab/
+    paths = [folder / f"{name}.ipynb" for name in assignment.chapters for folder in folders]
+    return [path for path in paths if path.exists()]
+
+
+def reference_answers(assignment: Assignment) -> dict[str, Answer]:
+    answers = find_answers(toggle.reference_file(), assignment.exercises).answers()
+    for file in assignment.references:
+        answers |= find_answers(file, [file.stem]).answers()
     return {name: replace(answer, origin=REFERENCE) for name, answer in answers.items()}
 
 
-def current_answers(*files: Path) -> dict[str, Answer]:
+def given_answers(assignment: Assignment) -> dict[str, Answer]:
+    given = assignment.given
+    return {name: Answer(name, GIVEN, {"": [(name, 1, given[name])]}) for name in given}
+
+
+def find_current(assignment: Assignment, *files: Path) -> Found:
     """The notebook's, else the package's, else while solutions are on the reference's."""
-    present = [file for file in files or _STUDENTS_FILES if file.exists()]
-    found = find_in(present, files[0].parent.parent if files else kit.ROOT)
+    root = files[0].parent.parent if files else assignment.home
+    usual = [*notebooks(assignment), root / "trpo_lab" / "exercises.py"]
+    found = find_in([file for file in files or usual if file.exists()], root, assignment.exercises)
     if found.unreadable:
         raise LabError(" ".join(found.unreadable))
-    on = toggle.switched_on()
-    stand_ins = {name: a for name, a in reference_answers().items() if name in on} if on else {}
-    return stand_ins | found.answers()
+    if on := toggle.switched_on(assignment.exercises):
+        stand_ins = {n: [a] for n, a in reference_answers(assignment).items() if n in on}
+        found.attempts = stand_ins | found.attempts
+    return found
 
 
-def select_answers(path: str | Path | None = None, solutions: bool = False) -> dict[str, Answer]:
+def select(assignment: Assignment, path: str | Path | None, solutions: bool) -> Found:
     """The answers that `--answers PATH`, `--solutions` or neither stand for."""
     if solutions and path:
         raise LabError("Give --answers or --solutions, not both.")
-    if not path:
-        return reference_answers() if solutions else current_answers()
-    found = find_answers(Path(path))
-    if not found.seen:
-        raise LabError(f"{path}: {why_nothing(found)}")
-    for name, (first, *others) in found.attempts.items():
+    if solutions:
+        return Found({name: [answer] for name, answer in reference_answers(assignment).items()})
+    found = find_answers(Path(path), assignment.exercises) if path else find_current(assignment)
+    if path and not found.seen:
+        raise LabError(f"{path}: {why_nothing(found.unreadable)}")
+    found.attempts |= {name: [answer] for name, answer in given_answers(assignment).items()}
+    for name, (first, *others) in found.attempts.items() if path else ():
         if rival := next((a for a in others if a.file != first.file), None):
             raise LabError(
                 f"{first.file} and {rival.file} hold different answers to {name}. "
                 "Give the path of the one that you mean."
             )
-    return found.answers()
+    return found
 
 
-def why_nothing(found: Found) -> str:
-    return " ".join(["None of the six functions was found.", *found.unreadable[:3]])
+def why_nothing(unreadable: list[str]) -> str:
+    return " ".join(["None of the exercises was found.", *unreadable[:3]])
 
 
 def load_functions(path: str | Path | None = None, solutions: bool = False) -> Functions:
-    """The six functions from a notebook, script or folder; the reference; or the current answers.
+    """The functions from a notebook, script or folder; the reference; or the current answers.
 
     Their code runs in this process. For other people's code, use `trpo-lab grade`.
     """
-    return functions_from(select_answers(path, solutions))
+    return functions_from(select(current(), path, solutions).answers())
 
 
 def functions_from(answers: dict[str, Answer]) -> Functions:
-    if missing := [label(name) for name in EXERCISES if name not in answers]:
-        raise NotWrittenYet(f"Training needs all six functions. Not written: {', '.join(missing)}.")
-    return Functions(**{name: load(answer) for name, answer in answers.items()})
+    """What TRPO needs. A further exercise, written or not, does not hold training up."""
+    if missing := [current().exercises[n].label for n in TRPO_NEEDS if n not in answers]:
+        raise NotWrittenYet(f"Training waits. Not written: {', '.join(missing)}.")
+    return Functions(**{name: load(answers[name]) for name in TRPO_NEEDS})
 
 
 def load(answer: Answer) -> Callable[..., Any]:
     """Run the answer's statements, and nothing else of its file."""
     if answer.syntax_error:
-        raise CheckFailed(f"{label(answer.exercise)} has a syntax error in {answer.syntax_error}")
+        raise CheckFailed(f"{answer.exercise} has a syntax error in {answer.syntax_error}")
     loader = _Loader(answer)
     function = getattr(loader.module(""), answer.exercise, None)
     if not callable(function):
-        raise CheckFailed(f"{label(answer.exercise)} could not be defined. {loader.failure}")
+        raise CheckFailed(f"{answer.exercise} could not be defined. {loader.failure}")
     function.origin = answer.origin
     return function
 

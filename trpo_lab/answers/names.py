@@ -2,9 +2,8 @@
 
 import ast
 import symtable
+from collections.abc import Collection
 from dataclasses import dataclass, field
-
-from trpo_lab.functions import EXERCISES
 
 _DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
 _ASSIGNMENTS = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Try | ast.If
@@ -23,7 +22,7 @@ class Names:
     effects: set[str] = field(default_factory=set)  # of a function: what calling it changes
 
 
-def names_in(node: ast.stmt, text: str) -> Names:
+def names_in(node: ast.stmt, text: str, exercises: Collection[str]) -> Names:
     """No names at all for a statement that must never be run."""
     if not isinstance(node, _DEFINITIONS | _ASSIGNMENTS | _ACTIONS):
         return Names()
@@ -31,9 +30,9 @@ def names_in(node: ast.stmt, text: str) -> Names:
     at_once = {s.get_name() for s in table.get_symbols() if s.is_referenced()}
     binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
     uses = at_once | _globals_in(table)
-    is_experiment = bool(uses & {*_NEVER_RUN, *EXERCISES})
+    is_experiment = bool(uses & {*_NEVER_RUN, *exercises})
     if isinstance(node, _DEFINITIONS):
-        if binds & set(EXERCISES):  # one answer is no set-up for another
+        if binds & set(exercises):  # one answer is no set-up for another
             return Names(uses, binds)
         decorators = getattr(node, "decorator_list", [])
         registers = {_root(d) for d in decorators if "." in ast.unparse(d).partition("(")[0]}

@@ -2,11 +2,12 @@
 
 import ast
 import re
+import symtable
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from trpo_lab.answers.cells import UNPARSABLE, Cell
-from trpo_lab.answers.names import Names, names_in
+from trpo_lab.answers.names import Names
 
 _BLOCK_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _DEF = re.compile(r"^def\s+(\w+)", re.MULTILINE)
@@ -120,4 +121,5 @@ def _describe(node: ast.stmt, lines: list[str], offset: int, where: str) -> Stat
     own[-1] = own[-1][: node.end_col_offset]  # others may share the line, after a semicolon
     own[0] = own[0][node.col_offset :]
     text = b"\n".join(own).decode("utf-8")
-    return Statement(where, offset + first, text, node, names=names_in(node, text))
+    symtable.symtable(text, where, "exec")  # finds errors that parsing does not
+    return Statement(where, offset + first, text, node)

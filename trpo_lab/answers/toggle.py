@@ -1,35 +1,34 @@
 """The solutions toggle. It selects where answers come from, and edits no one's file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, write_json
-from trpo_lab.functions import EXERCISES
 
 VERSION = 1
 VARIABLE = "TRPO_LAB_SOLUTIONS"
 
 
 def reference_file() -> Path:
-    path = kit.folder("solutions") / "exercises.py"
+    path = kit.HOME / "solutions" / "exercises.py"
     if not path.is_file():
         raise LabError("This copy of the lab has no solutions: it is the students' hand-out.")
     return path
 
 
-def switched_on() -> set[str]:
-    """The exercises for which the reference stands in while they are blank."""
+def switched_on(exercises: Collection[str]) -> set[str]:
+    """Those of the exercises for which the reference stands in while they are blank."""
     forced = os.environ.get(VARIABLE, "")
-    if forced == "0" or not (kit.folder("solutions") / "exercises.py").is_file():
+    if forced == "0" or not (kit.HOME / "solutions" / "exercises.py").is_file():
         return set()
-    return set(EXERCISES) if forced == "1" else _stored()
+    return set(exercises) if forced == "1" else _stored() & set(exercises)
 
 
-def switch(on: bool, exercises: Iterable[str] = ()) -> None:
-    chosen = set(exercises) or set(EXERCISES)
+def switch(on: bool, exercises: Collection[str]) -> None:
+    chosen = set(exercises)
     if on:
         reference_file()
     if on or _state_file().exists():

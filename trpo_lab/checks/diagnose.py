@@ -1,6 +1,6 @@
 """Naming the mistake behind a failed check, from behaviour alone.
 
-A suite stores what each known mistake does on its cases. A function that does the same is told
+An exercise stores what each known mistake does on its cases. A function that does the same is told
 so. Otherwise it is told which property broke, and no cause is guessed.
 """
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from trpo_lab.checks import compare
 from trpo_lab.checks.compare import CONVENTIONS, Fault
-from trpo_lab.checks.suite import Behaviour, Case, Mistake, Suite
+from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Fingerprint
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Diagnosis:
     known: bool = False  # a recognised mistake, not just a broken property
 
 
-def diagnose(suite: Suite, behaviours: list[Behaviour], faults: list[Fault]) -> Diagnosis:
+def diagnose(exercise: Exercise, behaviours: list[Behaviour], faults: list[Fault]) -> Diagnosis:
     """`faults[0]` is the fault that the student will be shown."""
-    runs = [(c, b) for c, b in zip(suite.cases, behaviours, strict=True) if c.telling]
-    recorded = [m for m in suite.mistakes if m.behaviours]
+    runs = [(c, b) for c, b in zip(exercise.cases, behaviours, strict=True) if c.telling]
+    recorded = [m for m in exercise.mistakes if m.behaviours]
     shown = faults[0].actual.signs if faults[0].aspect not in CONVENTIONS else {}
-    matches = [m for m in suite.mistakes if shown.get(m.sign)]
+    matches = [m for m in exercise.mistakes if shown.get(m.sign)]
     matches = matches or [m for m in recorded if all(_acts_like(m, *run) for run in runs)]
-    if not matches and suite.continuous:
+    if not matches and exercise.continuous:
         # A second mistake may show in other parts. Real numbers do not agree by chance.
         part = next((f.case.part for f in faults if f.case.telling), None)
         own = [(case, actual) for case, actual in runs if case.part == part]
@@ -42,7 +42,7 @@ def diagnose(suite: Suite, behaviours: list[Behaviour], faults: list[Fault]) -> 
     return broken_property(faults)
 
 
-def _acts_like(mistake: Mistake, case: Case, actual: Behaviour) -> bool:
+def _acts_like(mistake: Fingerprint, case: Case, actual: Behaviour) -> bool:
     passes = all(fault.aspect in CONVENTIONS for fault in compare.faults_in(case, actual))
     model = mistake.behaviours.get(case.title)
     if model is None or passes:
@@ -58,7 +58,7 @@ def _acts_like(mistake: Mistake, case: Case, actual: Behaviour) -> bool:
     )
 
 
-def _is_distinctive(mistake: Mistake, case: Case) -> bool:
+def _is_distinctive(mistake: Fingerprint, case: Case) -> bool:
     model = mistake.behaviours.get(case.title)
     if model is None or compare.same_result(case, model, case.expected):
         return False
@@ -76,21 +76,18 @@ def broken_property(faults: list[Fault]) -> Diagnosis:
             f"{actual.changed[0]}. Gradients add up there from one call to the next, on a tensor "
             "that belongs to the caller.",
         )
-    returned = "None: is a return missing?" if actual.kind == "NoneType" else f"a {actual.kind}."
+    if first.aspect in ("type", "shape", "dtype"):
+        return Diagnosis(first.aspect, _wrong_form(first))
     messages = {
         "exception": "Your function raised an exception. The end of the notebook has help for the "
         "common ones.",
-        "type": f"The result must be a tensor, but it is {returned}",
-        "shape": f"The result has shape {tuple(actual.shape)}, not {tuple(case.expected.shape)}.",
         "unrepeatable": "Two calls with the same arguments gave different results: something is "
         "drawn at random, or carried over from one call to the next.",
-        "gradient": "The value is right, but its gradient in the new policy is "
+        "gradient": "The value is right, but its gradient is "
         + ("wrong." if actual.grad else "missing."),
         "calls": f"The result is right, but took {actual.calls} products; "
         f"the limit here is {case.max_calls}.",
         "method": " ".join(compare.wrong_signs(case, actual)),
-        "dtype": f"The inputs are {case.dtype}, but the result is {actual.dtype}. A new tensor "
-        "is float32 unless it is told otherwise, and a cast is kept.",
         "changed_input": f"An argument was changed: {'; '.join(actual.changed)}. The caller still "
         "needs it as it was. `+=`, `-=` and methods that end in `_` work in place, and "
         "`a = b` makes no copy.",
@@ -100,10 +97,35 @@ def broken_property(faults: list[Fault]) -> Diagnosis:
     return Diagnosis(first.aspect, messages[first.aspect])
 
 
+def _wrong_form(fault: Fault) -> str:
+    actual, expected = fault.actual, fault.case.expected
+    for path, (ours, right) in compare.paired(actual, expected).items():
+        what = f"Item {path} of the result" if path else "The result"
+        if fault.aspect == "type" and not compare.same_kind(ours, right):
+            hint = ": is a return missing?" if actual.kind == "NoneType" else "."
+            return f"{what} must be {_in_words(right.kind)}, but it is {_in_words(ours.kind)}{hint}"
+        if fault.aspect == "shape" and ours.shape != right.shape:
+            return f"{what} has shape {tuple(ours.shape)}, not {tuple(right.shape)}."
+        if fault.aspect == "dtype" and compare.other_dtype(ours, right):
+            return (
+                f"{what} is {ours.dtype}, not {right.dtype}. A new tensor is float32 unless it is "
+                "told otherwise, and a cast is kept."
+            )
+    path = min(actual.items.keys() ^ expected.items.keys(), key=lambda path: (len(path), path))
+    return f"The result should {'have an' if path in expected.items else 'have no'} item {path}."
+
+
+def _in_words(kind: str) -> str:
+    words = {"Tensor": "a tensor", "ndarray": "a NumPy array", "int": "an int", "NoneType": "None"}
+    return words.get(kind, f"a {kind}" if kind.isidentifier() else kind)
+
+
 def _wrong_values(faults: list[Fault]) -> Diagnosis:
-    if not np.isfinite(faults[0].actual.value).all():
+    actual, expected = faults[0].actual.value, faults[0].case.expected.value
+    if np.isfinite(expected).all() and not np.isfinite(actual).all():
         return Diagnosis("not_finite", "The result holds NaN or inf.")
     faults = [f for f in faults if f.actual.shape == f.case.expected.shape]
+    faults = [f for f in faults if len(f.actual.value) == len(f.case.expected.value)]
     if len(faults) > 2 and len({x for fault in faults for x in fault.actual.value}) == 1:
         return Diagnosis("constant", "The result is the same whatever the inputs are.")
     factor = _common_factor(faults)
@@ -127,4 +149,4 @@ def _common_factor(faults: list[Fault]) -> float | None:
         compare.close(f.actual.value, [c * x for x in f.case.expected.value], f.case.tolerance)
         for f in faults
     )
-    return c if fits else None
+    return c if fits and abs(c - 1) > 1e-3 else None

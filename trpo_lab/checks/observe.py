@@ -8,45 +8,46 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.checks.probes import PROBES, Probe
-from trpo_lab.checks.suite import Behaviour
+from trpo_lab.checks import probes
+from trpo_lab.checks.compare import close
+from trpo_lab.homework import stubs
+from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
 from trpo_lab.networks import seeded
 
-MAX_NUMBERS, MAX_TEXT = 200, 600
+MAX_TEXT = 600
 
 
-def observe(
-    exercise: str, fn: Callable[..., Any], requests: list[dict[str, Any]]
-) -> list[Behaviour]:
-    defaults = _defaults(fn)
-    with _undisturbed():
-        behaviours = [_observe_one(exercise, fn, r, twice=i < 2) for i, r in enumerate(requests)]
-    behaviours[0].defaults = defaults
+def observe(fn: Callable[..., Any], requests: list[dict[str, Any]]) -> list[Behaviour]:
+    with undisturbed():
+        behaviours = [_observe_one(fn, request, twice=i < 2) for i, request in enumerate(requests)]
+    behaviours[0].defaults = _defaults(fn)
+    behaviours[0].unfinished = stubs.progress(inspect.unwrap(fn)) != stubs.WRITTEN
     return behaviours
 
 
-def _observe_one(
-    exercise: str, fn: Callable[..., Any], request: dict[str, Any], twice: bool
-) -> Behaviour:
+def _observe_one(fn: Callable[..., Any], request: dict[str, Any], twice: bool) -> Behaviour:
     seen, printed = Behaviour(), _ShortText()
     with torch.enable_grad(), redirect_stdout(printed):
-        probe = PROBES[exercise](request["inputs"], getattr(torch, request["dtype"]), seen)
+        dtype = getattr(torch, request["dtype"])
+        probe = getattr(probes, request["probe"])(request["inputs"], dtype, seen)
         before = {name: (x.detach().clone(), x.requires_grad) for name, x in probe.watched.items()}
         try:
             result = probe.call(fn)
             seen.calls, seen.printed, tried = probe.calls, printed.getvalue(), seen.tried[:20]
-            seen.changed = list(_changes(probe, before))
-            _describe(result, probe)
+            seen.changed = [*_changes(probe, before), *probe.changes()]
+            _describe(result, seen)
+            seen.grad = _gradient(result, probe.leaves)
+            if twice and not seen.changed:
+                _describe(probe.call(fn), again := Behaviour())
+                seen.repeatable = close(again.value, seen.value, 1e-5)
             if isinstance(result, Tensor) and not seen.changed:
-                seen.repeatable = not twice or torch.allclose(
-                    result, probe.call(fn), equal_nan=True
-                )
                 probe.examine(fn, result)
             seen.tried = tried
         except KeyboardInterrupt:
@@ -58,28 +59,52 @@ def _observe_one(
     return seen
 
 
-def _describe(result: Any, probe: Probe) -> None:
-    seen = probe.seen
-    if not isinstance(result, Tensor):
-        seen.kind = type(result).__name__
-        if isinstance(result, float | int | np.ndarray | np.number):
-            seen.shape = list(np.shape(result))
-            seen.value = np.ravel(result)[:MAX_NUMBERS].astype(float).tolist()
-        return
-    seen.shape, seen.dtype = list(result.shape), str(result.dtype).removeprefix("torch.")
-    seen.value = result.detach().flatten()[:MAX_NUMBERS].double().tolist()
-    if probe.leaves and result.requires_grad:
+def _walk(result: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """The result and all that is nested in it, each with the indices that lead there."""
+    yield path, result
+    if isinstance(result, dict | tuple | list):
+        for key, item in result.items() if isinstance(result, dict) else enumerate(result):
+            yield from _walk(item, f"{path}[{key!r}]")
+
+
+def _describe(result: Any, seen: Behaviour) -> None:
+    room = MAX_NUMBERS + 1  # one more than a right result can have
+    for path, item in islice(_walk(result), room + 1):
+        one = seen.items.setdefault(path, Value()) if path else seen
+        one.kind = type(item).__name__
+        if isinstance(item, Tensor):
+            one.kind, one.dtype = "Tensor", str(item.dtype).removeprefix("torch.")
+            one.shape, one.value = list(item.shape), item.flatten()[:room].double().tolist()
+        elif isinstance(item, str):
+            one.kind = repr(str(item)[:MAX_TEXT])
+        elif isinstance(item, float | int | np.ndarray | np.generic):
+            array = np.asarray(item)
+            one.kind = "ndarray" if array.ndim else type(array.item()).__name__
+            one.shape, one.value = list(array.shape), array.ravel()[:room].astype(float).tolist()
+            one.dtype = array.dtype.name if array.ndim else ""
+        elif isinstance(item, dict | tuple | list):
+            one.kind = next(k.__name__ for k in (dict, tuple, list) if isinstance(item, k))
+        room -= len(one.value)
+    seen.value += [x for _, item in sorted(seen.items.items()) for x in item.value]
+
+
+def _gradient(result: Any, leaves: list[Tensor]) -> list[float]:
+    items = sorted(islice(_walk(result), MAX_NUMBERS + 1), key=lambda pair: pair[0])
+    tensors = [x.flatten() for _, x in items if isinstance(x, Tensor)]
+    if leaves and any(x.requires_grad for x in tensors):
         with suppress(RuntimeError):  # the graph is spent or broken: there is no gradient
-            grads = torch.autograd.grad(
-                result.sum(), probe.leaves, retain_graph=True, materialize_grads=True
-            )
-            seen.grad = torch.cat([g.flatten() for g in grads]).tolist()
+            flat = torch.cat(tensors)
+            # Unequal weights, as the plain sum of (say) a softmax has no gradient to compare.
+            total = flat @ torch.linspace(1, 2, len(flat), dtype=flat.dtype)
+            grads = torch.autograd.grad(total, leaves, retain_graph=True, materialize_grads=True)
+            return torch.cat([g.flatten() for g in grads]).tolist()
+    return []
 
 
-def _changes(probe: Probe, before: dict[str, tuple[Tensor, bool]]) -> Iterator[str]:
+def _changes(probe: probes.Probe, before: dict[str, tuple[Tensor, bool]]) -> Iterator[str]:
     for name, x in probe.watched.items():
         values, required_grad = before[name]
-        if not torch.equal(x, values):
+        if x.shape != values.shape or not x.allclose(values, 0, 0, equal_nan=True):
             yield f"{name} was overwritten"
         elif x.is_leaf and x.grad is not None:
             yield f"{name}.grad was filled"
@@ -108,7 +133,7 @@ def _defaults(fn: Callable[..., Any]) -> dict[str, float]:
 
 
 @contextmanager
-def _undisturbed() -> Iterator[None]:
+def undisturbed() -> Iterator[None]:
     """Give the code under test torch's usual settings, and put the caller's state back after."""
     dtype, python_state, numpy_state = (
         torch.get_default_dtype(),

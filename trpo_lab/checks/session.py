@@ -1,6 +1,5 @@
 """What a student calls: `test_once` and `my_functions`."""
 
-import dis
 import inspect
 import sys
 from collections.abc import Callable, Mapping
@@ -8,10 +7,14 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from trpo_lab.answers.cells import parses
-from trpo_lab.answers.load import PACKAGE_FILE, REFERENCE, current_answers, load
+from trpo_lab.answers.find import Answer
+from trpo_lab.answers.load import PACKAGE_FILE, REFERENCE, find_current, given_answers, load
 from trpo_lab.checks.verdict import Verdict, check, not_written
 from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
-from trpo_lab.functions import EXERCISES, Functions, label
+from trpo_lab.functions import TRPO_NEEDS, Functions, record_of
+from trpo_lab.homework import stubs
+from trpo_lab.homework.assignment import current
+from trpo_lab.homework.exercise import Exercise
 
 Function = Callable[..., Any]
 _passed: dict[str, tuple[list[Any], Verdict]] = {}  # exercise -> (what passed, its verdict)
@@ -19,58 +22,65 @@ _from_files: dict[str, tuple[Any, Function]] = {}
 
 
 def test_once(fn: Function, exercise: str | None = None) -> None:
-    """Check one of the six functions. If it is unwritten or wrong, raise and say why.
+    """Check one exercise. If it is unwritten or wrong, raise and say why.
 
     A pass is remembered until the function, or anything that it uses, is defined anew. For a
     stub, the function in `trpo_lab/exercises.py` is checked if that is filled in, or else the
     reference while solutions are on. Give `exercise` if the function has another name.
     """
+    assignment = current()
     callers = sys._getframe(1).f_globals  # for `compute_kl = my_kl`, or a lambda
-    aliases = (name for name in EXERCISES if name in callers and callers[name] is fn)
+    aliases = (name for name in assignment.exercises if name in callers and callers[name] is fn)
     name = exercise or next(aliases, getattr(fn, "__name__", ""))
-    if name not in EXERCISES or not callable(fn):
-        raise LabError(
-            f"test_once takes one of these functions itself, uncalled: {', '.join(EXERCISES)}."
-        )
+    if name not in assignment.exercises or not callable(fn):
+        names = ", ".join(assignment.exercises)
+        raise LabError(f"test_once takes one of these functions itself, uncalled: {names}.")
+    task = assignment.exercises[name]
+    if name in assignment.given:
+        return print(f"{task.label} is given. The lab uses it as it was handed out.")
     if _last_edit_failed(name):
         raise CheckFailed(f"The last cell that defines {name} has a syntax error. Mend it first.")
     chosen = _choose(name, fn)
     if chosen is None:
         raise NotWrittenYet(
-            f"{not_written(name).text}\nReplace `raise NotImplementedError()` with your code, "
+            f"{not_written(task).text}\nReplace `raise NotImplementedError()` with your code, "
             "run that cell, and then run this one again."
         )
-    print(require_pass(name, chosen).text)
+    print(require_pass(task, chosen).text)
 
 
 test_once.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it
 
 
 def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
-    """The functions in a notebook's `globals()`, once those `needed` (by default all) pass."""
-    chosen = {name: _choose(name, namespace.get(name)) for name in needed or EXERCISES}
+    """The functions in a notebook's `globals()`, once those `needed` (by default TRPO's) pass."""
+    exercises = current().exercises
+    if unknown := [name for name in needed if name not in exercises]:
+        raise LabError(f"There is no exercise {unknown[0]}. They are: {', '.join(exercises)}.")
+    chosen = {name: _choose(name, namespace.get(name)) for name in needed or TRPO_NEEDS}
     written = {name: fn for name, fn in chosen.items() if fn is not None}
-    if waiting := [label(name) for name in chosen if name not in written]:
+    if waiting := [exercises[name].label for name in chosen if name not in written]:
         raise NotWrittenYet(
             f"This cell waits for {', '.join(waiting)}.\n"
             "Write it, run its cell (again, if the kernel has restarted), and then run this one."
         )
     for name, fn in written.items():
-        require_pass(name, fn, f"This cell waits for {label(name)} to pass its check.\n\n")
+        task = exercises[name]
+        require_pass(task, fn, f"This cell waits for {task.label} to pass its check.\n\n")
     if stand_ins := [name for name, fn in written.items() if origin_of(fn) == REFERENCE]:
         print(f"Solutions are on: using {REFERENCE} for {', '.join(stand_ins)}.")
-    return Functions(**{name: written.get(name, _not_asked_for) for name in EXERCISES})
+    return record_of(dict.fromkeys(TRPO_NEEDS, _not_asked_for) | written)
 
 
-def require_pass(name: str, fn: Function, preface: str = "") -> Verdict:
-    parts = _ingredients(fn, [])
-    known, verdict = _passed.get(name, ([], None))
+def require_pass(exercise: Exercise, fn: Function, preface: str = "") -> Verdict:
+    parts = _ingredients(fn, [exercise])
+    known, verdict = _passed.get(exercise.name, ([], None))
     if verdict and list(map(id, known)) == list(map(id, parts)):
         return verdict
-    verdict = check(name, fn, origin_of(fn))
+    verdict = check(exercise, fn, origin_of(fn))
     if verdict.status != "passed":
         raise (CheckFailed if verdict.status == "wrong" else NotWrittenYet)(preface + verdict.text)
-    _passed[name] = parts, verdict
+    _passed[exercise.name] = parts, verdict
     return verdict
 
 
@@ -82,10 +92,13 @@ def origin_of(fn: Function) -> str:
 
 
 def _choose(name: str, fn: Any) -> Function | None:
-    if callable(fn) and not _is_stub(fn):
+    assignment = current()
+    if name in assignment.given:  # whatever has become of its cell
+        answer: Answer | None = given_answers(assignment)[name]
+    elif callable(fn) and stubs.progress(fn) != stubs.BLANK:
         return fn
-    # Read afresh, so that an edit to the file counts without restarting the kernel.
-    answer = current_answers(PACKAGE_FILE).get(name)
+    else:  # read afresh, so that an edit to the file counts without restarting the kernel
+        answer = find_current(assignment, PACKAGE_FILE).answers().get(name)
     if answer is None:
         return None
     if name not in _from_files or _from_files[name][0] != answer:
@@ -97,22 +110,6 @@ def _last_edit_failed(name: str) -> bool:
     """In a notebook, a cell with a syntax error leaves the old definition in place."""
     history = getattr(sys.modules["__main__"], "In", []) if "ipykernel" in sys.modules else []
     return not parses(next((cell for cell in reversed(history) if f"def {name}(" in cell), ""))
-
-
-def _is_stub(fn: Function) -> bool:
-    def outline(f: Any) -> tuple[Any, ...]:
-        return f.__code__.co_names, [op.opname for op in dis.get_instructions(f)]
-
-    def called() -> None:
-        raise NotImplementedError()
-
-    def bare() -> None:
-        raise NotImplementedError
-
-    def empty() -> None:
-        pass
-
-    return inspect.isfunction(fn) and outline(fn) in map(outline, (called, bare, empty))
 
 
 def _ingredients(thing: Any, found: list[Any]) -> list[Any]:

@@ -13,14 +13,16 @@ from trpo_lab.errors import LabError
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="trpo-lab", description="Check, train with and grade the six functions of TRPO."
+        prog="trpo-lab", description="Check, train with and grade the functions of TRPO."
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     homework.add_commands(commands)
     training.add_commands(commands)
     if kit.is_complete():
-        kit.load("autograder.course.commands").add_commands(commands)
+        from trpo_lab.cli import course
+
+        course.add_commands(commands)
     return parser
 
 
@@ -28,6 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the console cannot show is no error
             stream.reconfigure(errors="backslashreplace")
+    kit.attach()
     args = build_parser().parse_args(argv)
     try:
         return args.command(args) or 0

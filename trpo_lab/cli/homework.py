@@ -2,31 +2,38 @@
 
 import argparse
 import os
+from pathlib import Path
 from typing import Any
 
-from trpo_lab import kit
-from trpo_lab.cli.options import add_answers, add_command
+from trpo_lab.cli.options import add_answers, add_command, add_course
 from trpo_lab.errors import LabError
-from trpo_lab.functions import EXERCISES
 
 
 def add_commands(commands: Any) -> None:
-    add_answers(add_command(commands, "check", check))
+    parser = add_command(commands, "check", check)
+    add_answers(parser)
+    add_course(parser)
+    parser.add_argument("--rubric", type=Path, metavar="FILE", help="in place of rubric.toml")
     parser = add_command(commands, "solutions", solutions)
     parser.add_argument("action", choices=("on", "off", "status"))
-    parser.add_argument("exercises", nargs="*", metavar="EXERCISE", help="default: all six")
+    parser.add_argument("exercises", nargs="*", metavar="EXERCISE", help="default: all")
+    add_course(parser)
 
 
 def check(args: argparse.Namespace) -> int:
-    """Check the six functions, and say what is wrong with them."""
-    from trpo_lab.answers.load import select_answers
+    """Check one set of answers: say what is wrong with them, and what they earn."""
+    from autograder.grading import table
+    from autograder.one_submission import grade_one, terms_for
+    from trpo_lab.answers.load import select
 
-    answers = select_answers(args.answers, args.solutions)
-    scores = kit.load("autograder.single").grade_one(answers)
+    terms = terms_for(args.course, args.rubric)
+    found = select(terms.assignment, args.answers, args.solutions)
+    scores = grade_one(terms, found.answers())
     for score in scores:
         print(f"\n{score.text}\n" if "\n" in score.text else score.text)
     passed = sum(score.status == "passed" for score in scores)
-    print(f"\n{passed} of {len(scores)} pass.")
+    print("", table(scores), *terms.rubric.differences(found.stamps), sep="\n")
+    print(f"{passed} of {len(scores)} pass.")
     return int(passed < len(scores))
 
 
@@ -35,15 +42,18 @@ def solutions(args: argparse.Namespace) -> None:
 
     A filled-in exercise is always used as it is, and no file of yours is edited.
     """
+    from autograder.one_submission import terms_for
     from trpo_lab.answers import toggle
-    from trpo_lab.answers.load import current_answers
+    from trpo_lab.answers.load import select
 
-    if unknown := [name for name in args.exercises if name not in EXERCISES]:
-        raise LabError(f"There is no exercise {unknown[0]}. They are: {', '.join(EXERCISES)}.")
+    assignment = terms_for(args.course, None).assignment
+    names = list(assignment.exercises)
+    if unknown := [name for name in args.exercises if name not in names]:
+        raise LabError(f"There is no exercise {unknown[0]}. They are: {', '.join(names)}.")
     if args.action != "status":
-        toggle.switch(args.action == "on", args.exercises)
-    on, answers = toggle.switched_on(), current_answers()
-    for name in args.exercises or EXERCISES:
+        toggle.switch(args.action == "on", args.exercises or names)
+    on, answers = toggle.switched_on(names), select(assignment, None, False).answers()
+    for name in args.exercises or names:
         using = f"using {answers[name].origin}" if name in answers else "not written"
         print(f"{name:<18} solutions {'on ' if name in on else 'off'}  {using}")
     if os.environ.get(toggle.VARIABLE) in ("0", "1"):

@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.settings import DEFAULTS, Settings, require_setting
 
@@ -28,6 +29,13 @@ def add_answers(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--answers", metavar="PATH", help="a notebook, a .py file or a folder")
     group.add_argument("--solutions", action="store_true", help="use the reference")
+
+
+def add_course(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(course=None)
+    if kit.is_complete():
+        text = "made by init; default: the current folder, if it is a course"
+        parser.add_argument("--course", type=Path, metavar="DIR", help=text)
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:

@@ -53,16 +53,23 @@ def add_commands(commands: Any) -> None:
     options.add_settings(parser)
 
 
+def _answers(args: argparse.Namespace) -> dict[str, Any]:
+    from trpo_lab.answers.load import select
+    from trpo_lab.homework.assignment import current
+
+    return select(current(), args.answers, args.solutions).answers()
+
+
 def train(args: argparse.Namespace) -> None:
     """Check the six functions, then train with them."""
-    from trpo_lab.answers.load import functions_from, select_answers
+    from trpo_lab.answers.load import functions_from
     from trpo_lab.presets import settings_for
 
     given = options.given_settings(args)
     settings = settings_for(args.env, **given)
     if args.resume and not args.out:
         raise LabError("--resume needs --out, the folder of the run.")
-    answers = select_answers(args.answers, args.solutions)
+    answers = _answers(args)
     functions = functions_from(answers)
     if not args.quiet:
         for origin in dict.fromkeys(answer.origin for answer in answers.values()):
@@ -126,7 +133,6 @@ def plot(args: argparse.Namespace) -> None:
 
 def sweep(args: argparse.Namespace) -> int:
     """Train over several seeds and settings, on all cores."""
-    from trpo_lab.answers.load import select_answers
     from trpo_lab.runs.sweep import sweep as run_sweep
 
     grid = {}
@@ -134,7 +140,7 @@ def sweep(args: argparse.Namespace) -> int:
         name, _, values = item.partition("=")
         name = name.replace("-", "_")
         grid[name] = list(dict.fromkeys(options.parse_setting(name, x) for x in values.split(",")))
-    answers, settings = select_answers(args.answers, args.solutions), options.given_settings(args)
+    answers, settings = _answers(args), options.given_settings(args)
     if "seed" in grid or "seed" in settings:
         raise LabError("A sweep takes its seeds from --seeds.")
     rows = run_sweep(

@@ -13,7 +13,7 @@ from trpo_lab.envs import make_env
 from trpo_lab.figures.animation import side_by_side
 from trpo_lab.figures.style import Picture
 from trpo_lab.figures.training import learning_curves
-from trpo_lab.functions import EXERCISES
+from trpo_lab.homework.assignment import current
 from trpo_lab.metrics import GLOSSARY, Row
 from trpo_lab.networks import seeded
 from trpo_lab.policies import Policy
@@ -24,7 +24,8 @@ from trpo_lab.train import Callback, Trainer
 
 
 def welcome() -> None:
-    if on := [name for name in EXERCISES if name in toggle.switched_on()]:
+    names = [exercise.name for exercise in current().graded]
+    if on := sorted(toggle.switched_on(names), key=names.index):
         print(f"SOLUTIONS ARE ON. The reference stands in for blank exercises: {', '.join(on)}.")
     else:
         print("The set-up works. On to part 1.")

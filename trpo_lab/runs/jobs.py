@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 
+from trpo_lab import kit
 from trpo_lab.errors import LabError
 
 
@@ -35,4 +36,6 @@ def cluster(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise LabError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
+        client.run_on_scheduler(kit.attach)  # it reads each job too
+        client.register_worker_callbacks(setup=kit.attach)
         yield client.get_executor(pure=False)

@@ -12,7 +12,8 @@ from trpo_lab.errors import LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.files import require_empty, write_json
-from trpo_lab.functions import EXERCISES, Functions
+from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.homework.assignment import current
 from trpo_lab.networks import Network
 from trpo_lab.presets import settings_for
 from trpo_lab.runs import callbacks as built_in
@@ -82,8 +83,10 @@ def resume(
 def _checked(functions: Functions) -> Functions:
     if not isinstance(functions, Functions):
         raise LabError("functions must come from my_functions, load_functions or Functions(...).")
-    for name in EXERCISES:
-        require_pass(name, getattr(functions, name), "Training did not start.\n")
+    for name in TRPO_NEEDS:
+        require_pass(
+            current().exercises[name], getattr(functions, name), "Training did not start.\n"
+        )
     return functions
 
 
@@ -109,7 +112,7 @@ def _finish(
         "eval_std": float(returns.std()),
         "env_steps": history[-1]["env_steps"],
         "train_seconds": history[-1]["train_seconds"],
-        "answers": {e: origin_of(getattr(trainer.fns, e)) for e in EXERCISES},
+        "answers": {e: origin_of(getattr(trainer.fns, e)) for e in TRPO_NEEDS},
         "settings": asdict(trainer.settings),
     }
     if out:

@@ -1,0 +1,28 @@
+"""What students and Gradescope install. The one list is the kit's pyproject.toml."""
+
+import re
+import tomllib
+from typing import Any
+
+from trpo_lab import kit
+
+_INSTRUCTORS_ONLY = ("jinja2", "jupytext")
+
+
+def _project() -> dict[str, Any]:
+    return tomllib.loads((kit.HOME / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+
+
+def for_students() -> dict[str, str]:
+    """From a library's name to its line."""
+    lines = {re.split(r"[^\w-]", line)[0]: line for line in _project()["dependencies"]}
+    return {name: line for name, line in lines.items() if name not in _INSTRUCTORS_ONLY}
+
+
+def for_notebooks() -> list[str]:
+    return _project()["optional-dependencies"]["notebook"]
+
+
+def tested_torch() -> str:
+    lines = (kit.HOME / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    return next(line for line in lines if line.startswith("torch"))

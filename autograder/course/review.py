@@ -1,0 +1,51 @@
+"""What an instructor should hear about a course before students get it."""
+
+from collections.abc import Iterator
+
+from solutions.recording import draw_cases
+
+from .chapters import is_model_answer
+from .folder import Course
+from .generate import Ledger
+from .notebooks import notebooks
+from .written import tags
+
+
+def review(course: Course) -> list[str]:
+    cells = [cell for book in notebooks(course, "source").values() for cell in book.cells]
+    questions = [tags(cell)["points"] for cell in cells if is_model_answer(cell)]
+    points = ", ".join(f"{name} {course.rubric.most(name):g}" for name in course.rubric.points)
+    given = f" Given: {', '.join(course.config.given)}." * bool(course.config.given)
+    return [
+        f"Code: {course.rubric.most():g} points ({points or 'no exercise'}).{given}",
+        f"Written questions: {len(questions)}, for {sum(questions):g} points.",
+        *(f"Note: {text}" for text in (*_left_out(course), *_weak_exercises(course))),
+    ]
+
+
+def _left_out(course: Course) -> Iterator[str]:
+    """Work of the instructor's that does not reach the hand-out."""
+    sources = "chapters/" if course.folder else "solutions/"
+    for path in Ledger(course).typed_in():
+        yield f"{path} has been typed in. It is a copy: only what is in {sources} reaches students."
+    if course.folder is None:
+        return
+    used = {*course.assignment.references, *map(course.chapter_files().get, course.config.chapters)}
+    for path in sorted(p for f in ("chapters", "exercises") for p in course.folder.glob(f"{f}/*")):
+        if path not in used and not path.name.startswith(("_", ".")):
+            yield f"{path} is not used. Sources end in .py, and chapters are listed in course.toml."
+
+
+def _weak_exercises(course: Course) -> Iterator[str]:
+    for task in (task for task in course.graded if task.is_own):
+        public = course.assignment.exercises[task.name].cases
+        drawn = [public, *(draw_cases(task, f"trial {n}") for n in range(3))]
+        core = [[repr(case.expected) for case in cases if case.part == "core"] for cases in drawn]
+        if len({result for results in core for result in results}) == 1:
+            yield f"{task.name} has one result in all its core cases: a constant would pass."
+        elif all([c.inputs for c in cases] == [c.inputs for c in public] for cases in drawn):
+            yield f"{task.name} has no hidden cases, as its cases take nothing from rng."
+        if "gradient" in task.points and not any(case.expected.grad for case in public):
+            yield f"{task.name} has points for gradient, but no tensor of a case requires grad."
+        if course.rubric.points[task.name] != task.points:
+            yield f"{course.rubric_file} overrides the POINTS of {task.name}."

@@ -1,0 +1,86 @@
+"""From a task to its check: run the answer and each mistake on the cases, and keep what they do."""
+
+import hashlib
+
+import numpy as np
+
+from solutions.task import BEGIN, Mistake, Task
+from trpo_lab.answers.load import load
+from trpo_lab.checks.compare import CONVENTIONS, faults_in
+from trpo_lab.checks.observe import observe
+from trpo_lab.errors import LabError
+from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Case, Exercise, Fingerprint
+
+_COMPARABLE = {"Tensor", "ndarray", "float", "int", "bool", "tuple", "list", "dict", "NoneType"}
+
+
+def draw_cases(task: Task, secret: str) -> list[Case]:
+    """Cases that depend on the secret alone, with the reference's behaviour on each."""
+    seed = int.from_bytes(hashlib.sha256(f"{task.name}:{secret}".encode()).digest())
+    cases = list(task.cases(np.random.default_rng(seed)))
+    requests = Exercise(task.name, 0, "", task.probe.__name__, [], cases).requests()
+    for case, seen in zip(cases, observe(load(task.answer()), requests), strict=True):
+        if flaw := _flaw(seen):
+            raise LabError(f"{task.file}: on the case {case.title!r}, {task.name} {flaw}")
+        seen.tried, seen.calls, seen.printed = [], 0, ""  # how it got there is no part of it
+        case.expected = seen
+    return cases
+
+
+def _flaw(seen: Behaviour) -> str:
+    """Why no answer could fairly be compared with this behaviour of the reference."""
+    if seen.error:
+        return f"raises {seen.error}"
+    if seen.changed:
+        return f"changes an argument, which no answer may: {seen.changed[0]}."
+    if not seen.repeatable:
+        return "gives another result each time. Pass random numbers in as an argument."
+    if max(len(seen.value), len(seen.items)) > MAX_NUMBERS:
+        return f"returns more than {MAX_NUMBERS:,} numbers. Make the case smaller."
+    for item in (seen, *seen.items.values()):
+        if item.kind.isidentifier() and item.kind not in _COMPARABLE:
+            return (
+                f"returns a {item.kind}. Return tensors, arrays, numbers or text, nested at will."
+            )
+    return ""
+
+
+def record(task: Task, number: int) -> Exercise:
+    """The public half of a task: all that students get, and no code of the answer."""
+    lesson = task.lesson or f'the section "Exercise {number}"'
+    cases = draw_cases(task, "public")
+    probe, parts = task.probe.__name__, list(task.points)
+    exercise = Exercise(task.name, number, lesson, probe, parts, cases, [], task.continuous)
+    for mistake in task.mistakes:
+        exercise.mistakes += _fingerprints(task, mistake, exercise)
+    exercise.mistakes += [
+        Fingerprint(m.name, m.message, {}, m.sign) for m in task.mistakes if m.sign
+    ]
+    return exercise
+
+
+def _fingerprints(task: Task, mistake: Mistake, exercise: Exercise) -> list[Fingerprint]:
+    found = []
+    for form in mistake.forms:
+        wrong = form if callable(form) else load(task.answer(_edited(task, mistake, form)))
+        behaviours = {}
+        for case, seen in zip(exercise.cases, observe(wrong, exercise.requests()), strict=True):
+            if case.telling and any(f.aspect not in CONVENTIONS for f in faults_in(case, seen)):
+                seen.line, seen.tried, seen.calls = "", [], 0  # the line is code
+                seen.defaults, seen.printed = {}, ""
+                behaviours[case.title] = seen
+        if not behaviours:
+            raise LabError(
+                f"{task.file}: no case of {task.name} catches the mistake {mistake.name}."
+            )
+        found.append(Fingerprint(mistake.name, mistake.message, behaviours))
+    return found
+
+
+def _edited(task: Task, mistake: Mistake, edits: dict[str, str]) -> str:
+    head, marker, body = task.definition.partition(BEGIN)
+    for old, new in edits.items():
+        if old not in body:
+            raise LabError(f"{task.name}, mistake {mistake.name}: the reference has no {old!r}.")
+        body = body.replace(old, new)
+    return head + marker + body

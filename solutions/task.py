@@ -1,0 +1,86 @@
+"""An exercise as its author writes it: the answer, the cases, the points and the known mistakes."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trpo_lab.answers.document import Document
+from trpo_lab.answers.find import Answer
+from trpo_lab.checks.probes import PlainProbe, Probe
+from trpo_lab.homework.exercise import Case
+
+Rng = np.random.Generator
+ANSWERS = Path(__file__).with_name("exercises.py")
+BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
+MARKER = re.compile(rf"^[ \t]*({BEGIN}|{END}).*\n?", re.MULTILINE)
+
+
+class Mistake:
+    """A known mistake: what to tell the student, and how to recognise it.
+
+    That is by acting like one of `forms`, each a wrong function or a set of edits to the answer,
+    or by showing `sign` (see probes.py).
+    """
+
+    def __init__(
+        self, name: str, message: str, *forms: dict[str, str] | Callable[..., Any], sign: str = ""
+    ) -> None:
+        self.name, self.message, self.forms, self.sign = name, message, forms, sign
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    cases: Callable[[Rng], Iterable[Case]]  # public and hidden ones differ in their numbers alone
+    points: dict[str, float]  # for each part, unless a rubric says otherwise
+    about: dict[str, str] = field(default_factory=dict)  # what a part is for
+    mistakes: Sequence[Mistake] = ()
+    probe: type[Probe] = PlainProbe
+    continuous: bool = True  # False if results come from a short list, and so agree by chance
+    chapter: str = "trpo"
+    lesson: str = ""  # the part to reread
+    text: str = ""  # Markdown to introduce it, where its chapter does not
+    file: Path = ANSWERS  # holds a function of this name: its docstring is the contract
+
+    @property
+    def is_own(self) -> bool:
+        """Whether an instructor wrote it for one course."""
+        return self.file != ANSWERS
+
+    @cached_property
+    def document(self) -> Document:
+        return Document(self.file, self.file.name, [self.name])
+
+    @cached_property
+    def definition(self) -> str:
+        """The function, with all that follows its docstring between solution markers."""
+        statement = next(s for s in self.document.statements if self.name in s.names.binds)
+        assert isinstance(statement.node, ast.FunctionDef)
+        docstring, lines = statement.node.body[0], statement.text.split("\n")
+        end = (docstring.end_lineno or 0) - statement.line + 1
+        indent = lines[docstring.lineno - statement.line][: docstring.col_offset]
+        body = MARKER.sub("", "\n".join(lines[end:])).strip("\n")
+        return "\n".join([*lines[:end], indent + BEGIN, body, indent + END])
+
+    @property
+    def stub(self) -> str:
+        solution = rf"^([ \t]*){BEGIN}.*{END}"
+        blank = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"
+        return re.sub(solution, blank, self.definition, flags=re.DOTALL | re.MULTILINE)
+
+    def needs(self, source: str) -> list[str]:
+        """The imports, constants and helpers of the file that `source` uses."""
+        names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+        used = self.document.providing(names - {self.name})
+        return [statement.text for statement in used if self.name not in statement.names.binds]
+
+    def answer(self, definition: str = "") -> Answer:
+        """The reference, or `definition` in its place."""
+        texts = [*self.needs(self.definition), definition or self.definition]
+        return Answer(self.name, self.file.name, {"": [(self.file.name, 1, t) for t in texts]})

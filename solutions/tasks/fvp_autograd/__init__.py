@@ -1,0 +1,95 @@
+"""The exact Fisher-vector product."""
+
+from collections.abc import Iterator
+
+from solutions.task import Mistake, Rng, Task
+from solutions.tasks.shared import DAMPING_MISTAKES, product_cases, quadratic, showing_f_kl
+from trpo_lab.checks.probes import ProductProbe
+from trpo_lab.homework.exercise import Case
+
+SIGNS = {"moved": "f_kl was evaluated away from theta, so this is an approximation."}
+
+
+def cases(rng: Rng) -> Iterator[Case]:
+    yield from product_cases(rng, 1e-6, SIGNS)
+    yield Case("float32", "conventions", quadratic(rng, 3, damping=0.25), 1e-4, "float32")
+
+
+MISTAKES = [
+    *DAMPING_MISTAKES,
+    Mistake(
+        "no_graph",
+        "The first gradient comes back as plain numbers, with no record of how it was computed, "
+        "so it cannot be differentiated again. See the options of `torch.autograd.grad`.",
+        {", create_graph=True": ""},
+    ),
+    Mistake(
+        "not_tracked",
+        "Autograd is not following the parameters that you give to f_kl. theta does not require "
+        "grad and must stay so; you need a tensor of your own that does.",
+        {".requires_grad_()": ""},
+    ),
+    Mistake(
+        "not_a_scalar",
+        "You ask autograd for the gradient of a vector. It differentiates scalars.",
+        {"grad_kl @ v": "grad_kl * v"},
+    ),
+    Mistake(
+        "first_gradient",
+        "You return the gradient of f_kl. At the old policy that is zero; the curvature is one "
+        "derivative further on.",
+        {"return hessian_v": "return grad_kl"},
+        {"return hessian_v + damping * v": "return grad_kl"},
+        {"return hessian_v": "return grad_kl * v"},
+    ),
+    Mistake(
+        "outer_product",
+        "You multiply v by the outer product of f_kl's gradient. The Fisher matrix is a mean of "
+        "outer products of per-sample scores, which is different. Here it is "
+        "asked for as a Hessian.",
+        {"return hessian_v": "return grad_kl * (grad_kl @ v)"},
+    ),
+    Mistake(
+        "mean_for_sum",
+        "H v is too small by a factor of the number of parameters. An inner product is a sum.",
+        {"grad_kl @ v": "(grad_kl * v).mean()"},
+    ),
+    Mistake(
+        "stale_grad",
+        "Your result is the product plus the first gradient. `backward()` adds to `.grad`, and "
+        "does not replace it.",
+        {"return hessian_v": "return grad_kl + hessian_v"},
+    ),
+    Mistake(
+        "diagonal_only",
+        "Only the diagonal of H is in your result, as if no parameter affected another's gradient.",
+        {"return hessian_v": "return torch.autograd.functional.hessian(f_kl, theta).diag() * v"},
+    ),
+    Mistake(
+        "v_too_late",
+        "v comes in only after the second derivative, entry by entry. By then the columns of H "
+        "have been added up, and cannot be weighted.",
+        {"grad_kl @ v": "grad_kl.sum()", "return hessian_v": "return hessian_v * v"},
+    ),
+    Mistake(
+        "value_for_product",
+        "The value of f_kl stands where H v should. Some of torch's helpers return both.",
+        {"return hessian_v": "return f_kl(theta)"},
+    ),
+    Mistake(
+        "approximate",
+        "You evaluate f_kl away from theta, as a finite difference does. That was the exercise "
+        "before; this one is exact, and needs f_kl at theta alone.",
+        sign="moved",
+    ),
+]
+
+TASK = Task(
+    "fvp_autograd",
+    lambda rng: showing_f_kl(cases(rng)),
+    points={"core": 9, "damping": 4, "conventions": 2},
+    about={"core": "H v, exactly"},
+    mistakes=MISTAKES,
+    probe=ProductProbe,
+    lesson="part 4",
+)

@@ -1,0 +1,44 @@
+"""The written answers that prove a check fair: right.py and wrong.py in each task's folder.
+
+In wrong.py, a function's name up to any `__` is the diagnosis that it should get; `other__...` is
+a mistake that the check was not told about.
+"""
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+
+from solutions.tasks import TASKS
+from trpo_lab.answers.document import Document
+from trpo_lab.answers.find import Answer
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    answer: Answer
+
+    @property
+    def label(self) -> str:
+        return self.name.partition("__")[0]
+
+    @property
+    def source(self) -> str:
+        return "\n\n".join(text for _, _, text in self.answer.modules[""]) + "\n"
+
+
+def variants(kind: str) -> list[Variant]:
+    """The "right" or the "wrong" ones, each as an answer to its exercise."""
+    found = []
+    for exercise in TASKS:
+        path = Path(__file__).parent / "tasks" / exercise / f"{kind}.py"
+        document = Document(path, path.name, TASKS)
+        for statement in document.statements:
+            node = statement.node
+            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
+                code = [
+                    (s.where, s.line, s.text.replace(f"def {node.name}(", f"def {exercise}("))
+                    for s in document.providing({node.name})
+                ]
+                found.append(Variant(node.name, Answer(exercise, path.name, {"": code})))
+    return found

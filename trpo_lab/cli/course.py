@@ -1,0 +1,195 @@
+"""The instructor's commands, which `trpo-lab` offers only in the whole kit."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trpo_lab import kit
+from trpo_lab.cli.options import add_command, add_course, add_workers
+from trpo_lab.errors import LabError
+from trpo_lab.files import unused
+
+if TYPE_CHECKING:
+    from autograder.course.folder import Course
+
+
+def add_commands(commands: Any) -> None:
+    add_command(commands, "demo", demo).add_argument("--out", type=Path, metavar="DIR")
+
+    add_command(commands, "init", init).add_argument("folder", type=Path, metavar="DIR")
+
+    parser = add_command(commands, "release", release)
+    parser.add_argument("out", type=Path, metavar="DIR")
+    parser.add_argument("--with-solutions", action="store_true", help="for after the deadline")
+    _add_rubric(parser, secret=False)
+
+    parser = add_command(commands, "grade", grade)
+    parser.add_argument("path", type=Path, metavar="PATH", help="a folder, a zip or one notebook")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    _add_rubric(parser)
+    parser.add_argument("--sheet", type=Path, metavar="FILE", help="a platform's export to fill in")
+    parser.add_argument("--column", metavar="TEXT", help="the heading of the sheet's grade column")
+    parser.add_argument("--scale", action="store_true", help="scale grades to the sheet's maximum")
+    parser.add_argument("--marks", type=Path, metavar="ROOT", help="add nbgrader's written marks")
+    parser.add_argument("--name", default="trpo", help="the assignment's name in nbgrader")
+    parser.add_argument("--regrade", action="store_true", help="run unchanged answers again too")
+    add_workers(parser)
+
+    parser = add_command(commands, "nbgrader", nbgrader)
+    parser.add_argument("root", type=Path, metavar="ROOT", help="the nbgrader course's folder")
+    parser.add_argument("--name", default="trpo", help="the assignment's name; default trpo")
+    parser.add_argument("--collect", type=Path, metavar="PATH", help="add a download's submissions")
+    _add_rubric(parser)
+
+    parser = add_command(commands, "gradescope", gradescope)
+    parser.add_argument("out", type=Path, metavar="FILE.zip")
+    _add_rubric(parser)
+
+    parser = add_command(commands, "generate", generate)
+    parser.add_argument("--solved", action="store_true", help="run the solved notebook too")
+    add_course(parser)
+
+
+def _add_rubric(parser: argparse.ArgumentParser, secret: bool = True) -> None:
+    add_course(parser)
+    parser.add_argument("--rubric", type=Path, metavar="FILE", help="in place of rubric.toml")
+    if secret:
+        text = "any text, from which hidden cases are drawn; default: a random one"
+        parser.add_argument("--secret-file", type=Path, metavar="FILE", help=text)
+
+
+@contextmanager
+def _needing_nbgrader() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise LabError(f"{error.name} is not installed: pip install nbgrader") from error
+
+
+def demo(args: argparse.Namespace) -> None:
+    """Check the reference, and train CartPole and Pendulum with it."""
+    from trpo_lab import load_functions, run, test_once
+
+    functions, out = load_functions(solutions=True), args.out or unused(Path("runs", "demo"))
+    for function in vars(functions).values():
+        test_once(function)
+    for env in ("CartPole-v1", "Pendulum-v1"):
+        print(f"{run(env, functions, out=out / env).describe()} Curve: {out / env / 'curve.png'}")
+    jupyter, notebook = Path(sys.executable).with_name("jupyter"), kit.ROOT / "lab" / "trpo.ipynb"
+    if not notebook.exists():
+        print("\nTo read the lesson, make a course, and open the notebooks in its lab/:")
+        return print("  trpo-lab init my-course")
+    words = [
+        p.relative_to(Path.cwd()) if p.is_relative_to(Path.cwd()) else p
+        for p in (jupyter, notebook)
+    ]
+    print(
+        "\nNow open the notebook:\n  {} lab {}".format(
+            *(f'"{w}"' if " " in str(w) else w for w in words)
+        )
+    )
+
+
+def init(args: argparse.Namespace) -> None:
+    """Make a course: a folder with your own title, lesson, exercises and points."""
+    from autograder.course.init import init
+
+    init(args.folder)
+    print(f"Made {args.folder}. It holds the answers. Edit course.toml; README.md says the rest.")
+    print("Then, in that folder: trpo-lab release handout")
+
+
+def _course(args: argparse.Namespace) -> "Course":
+    from autograder.course.folder import open_course
+
+    course = open_course(args.course, getattr(args, "rubric", None))
+    if course.folder:
+        print(f"Course: {course.title} ({course.folder.resolve()})")
+    return course
+
+
+def release(args: argparse.Namespace) -> None:
+    """Write the students' hand-out, as a folder and a zip."""
+    from autograder.course.release import release
+    from autograder.course.review import review
+
+    course = _course(args)
+    remarks = review(course)
+    archive = release(course, args.out, args.with_solutions)
+    state = "It HOLDS THE SOLUTIONS." if args.with_solutions else "Checked: it holds no answer."
+    print(*remarks, f"Give students {archive}", state, sep="\n")
+
+
+def grade(args: argparse.Namespace) -> None:
+    """Grade a class: a folder of students, or a Canvas, Moodle or Blackboard download.
+
+    Run it again to resume, or after any change: only what has changed is graded anew.
+    """
+    from autograder.course.grade import grade
+    from autograder.course.sheets import Sheet
+
+    args.after_interrupt = "Run the same command again to carry on."
+    course, marks = _course(args), None
+    if args.marks:
+        with _needing_nbgrader():
+            from autograder.course.nbgrader_course import read_marks
+        marks = read_marks(args.marks, args.name, args.path, skip=args.out)
+    summary = grade(
+        args.path,
+        args.out,
+        course,
+        secret_file=args.secret_file,
+        marks=marks,
+        sheet=Sheet(args.sheet, args.column) if args.sheet else None,
+        scale=args.scale,
+        regrade=args.regrade,
+        workers=args.jobs,
+        cluster=args.cluster,
+    )
+    print(summary)
+
+
+def nbgrader(args: argparse.Namespace) -> None:
+    """Add the assignment to a new or existing nbgrader course."""
+    from autograder.course.review import review
+
+    with _needing_nbgrader():
+        from autograder.course import nbgrader_course as nb
+
+    course, root, name, changes = _course(args), args.root, args.name, []
+    if args.collect and (root / nb.PRIVATE / name).is_dir():
+        chosen = course if course.folder else None
+        changes = nb.update_assignment(root, name, chosen, args.rubric, args.secret_file)
+    else:
+        remarks = review(course)
+        nb.add_assignment(root, name, course, args.secret_file)
+        print(*remarks, f"Added. Next, in {root}: nbgrader generate_assignment {name}", sep="\n")
+    if args.collect:
+        print(*changes, *nb.add_submissions(root, name, args.collect), sep="\n")
+        print(f"Next, in {root}: nbgrader autograde {name}" + " --force" * bool(changes))
+
+
+def gradescope(args: argparse.Namespace) -> None:
+    """Build a Gradescope autograder."""
+    from autograder.course.gradescope import build
+
+    course = _course(args)
+    build(course, args.out, args.secret_file)
+    points = course.rubric.most()
+    print(f"Upload {args.out} as the autograder, for {points:g} points. It holds the solutions.")
+
+
+def generate(args: argparse.Namespace) -> None:
+    """Bring the notebooks in lab/ up to date with their sources, for reading and lecturing."""
+    from autograder.course.generate import generate
+
+    with _needing_nbgrader():
+        written, kept = generate(_course(args), run=args.solved)
+    for path in written:
+        if path.parent.name != ".trpo-lab":
+            print(f"Wrote {path}")
+    for path in kept:
+        print(f"Left {path} alone: it has been typed in. Move it away to get a new one.")

@@ -1,0 +1,1 @@
+"""What an exercise and an assignment are; finding answers; checking them; the solutions toggle."""
