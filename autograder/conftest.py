@@ -7,8 +7,8 @@ from typing import Any
 import pytest
 
 from trpo_lab import kit
-from trpo_lab.answers.load import notebooks, select
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.load import notebooks, select
 
 from .grading import Score, Terms, table
 from .one_submission import grade_one, terms_for

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trpo_lab.answers.find import Answer
-from trpo_lab.checks.compare import faults_in
-from trpo_lab.checks.verdict import Verdict, judge, not_written
+from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.assignment import Assignment
+from trpo_lab.homework.checks.compare import faults_in
+from trpo_lab.homework.checks.verdict import Verdict, judge, not_written
 from trpo_lab.homework.exercise import Behaviour, Case, Exercise
 
+from .isolation.runner import Runner
 from .rubric import Rubric
-from .runner import Runner
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,15 @@
 
 import os
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from trpo_lab import kit
-from trpo_lab.answers.find import Answer
+from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.assignment import current
-from trpo_lab.homework.exercise import Exercise
 
 from .grading import Grader, Score, Terms
+from .isolation.runner import Runner
 from .rubric import DEFAULT, read_rubric
-from .runner import Runner
 
 
 def terms_for(course: Path | None, rubric: Path | None) -> Terms:
@@ -26,11 +24,12 @@ def terms_for(course: Path | None, rubric: Path | None) -> Terms:
 
 
 def grade_one(terms: Terms, answers: dict[str, Answer]) -> list[Score]:
-    def score(*exercises: Exercise) -> list[Score]:
-        with Runner(terms.rubric, isolate=kit.is_complete(), hidden=terms.private) as runner:
-            return [Grader(terms, runner).score(e, answers.get(e.name)) for e in exercises]
+    runner = Runner(terms.rubric)
+    if kit.is_complete():  # then the answers may well be someone else's
+        from .isolation.strangers import runner_for_strangers
 
-    if Runner(terms.rubric).forks:
-        return score(*terms.assignment.graded)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:  # each must import torch for itself
-        return [scores[0] for scores in pool.map(score, terms.assignment.graded)]
+        runner = runner_for_strangers(terms.rubric, hidden=terms.private)
+    with runner:
+        return [
+            Grader(terms, runner).score(e, answers.get(e.name)) for e in terms.assignment.graded
+        ]

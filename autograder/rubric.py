@@ -7,9 +7,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.answers.cells import decode
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
+from trpo_lab.homework.answers.cells import decode
 from trpo_lab.homework.assignment import Assignment
 
 VERSION = 1

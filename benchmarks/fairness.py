@@ -9,10 +9,10 @@ from autograder.course.folder import open_course
 from solutions.mutants import mutants
 from solutions.variants import variants
 from trpo_lab import load_functions
-from trpo_lab.answers.load import load
-from trpo_lab.checks.compare import faults_in
-from trpo_lab.checks.observe import observe
-from trpo_lab.checks.verdict import check
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.compare import faults_in
+from trpo_lab.homework.checks.observe import observe
+from trpo_lab.homework.checks.verdict import check
 
 
 def main() -> None:

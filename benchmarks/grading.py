@@ -24,8 +24,8 @@ import psutil
 from autograder.course.folder import open_course
 from solutions.variants import variants
 from trpo_lab import kit
-from trpo_lab.answers.load import load
-from trpo_lab.checks.verdict import check
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.verdict import check
 
 COURSE = open_course()
 EXERCISES = list(COURSE.tasks)

@@ -12,20 +12,20 @@ import torch
 
 from trpo_lab import load_functions
 from trpo_lab.figures.training import column
-from trpo_lab.lesson import experiments, hunt, real
+from trpo_lab.lesson import experiments, hunt, neural
 
 FNS = load_functions(solutions=True)
 Claims = Iterator[tuple[str, object]]
 
 
 def one_seed(seed: int) -> Claims:
-    batch, epsilons = real.Batch(FNS, seed), np.logspace(-13, 0, 27)
-    errors = {k: np.array(v) for k, v in real.finite_diff_errors(batch, list(epsilons)).items()}
+    batch, epsilons = neural.Batch(FNS, seed), np.logspace(-13, 0, 27)
+    errors = {k: np.array(v) for k, v in neural.finite_diff_errors(batch, list(epsilons)).items()}
     single, double = errors["float32"], errors["float64"]
     yield "4: both errors form a V", all(min(e[0], e[-1]) > 10 * e.min() for e in (single, double))
     yield "4: float32's valley is shallow", single.min() > 1000 * double.min()
     yield "4: at the default eps, float32 is many times worse", single[16] > 20 * double[16]
-    costs = real.product_costs(FNS, [2, 16], seed)
+    costs = neural.product_costs(FNS, [2, 16], seed)
     gaps = costs["dense"] / costs["product"]
     yield (
         "4: the product is exact; the gap widens",
@@ -33,14 +33,14 @@ def one_seed(seed: int) -> Claims:
     )
 
     damped = batch.fisher() + 0.01 * torch.eye(len(batch.theta))
-    conjugate, steepest = real.gain_shares(FNS, damped, batch.gradient(), 10).values()
+    conjugate, steepest = neural.gain_shares(FNS, damped, batch.gradient(), 10).values()
     yield "5: ten CG iterations get 99%, ahead of descent", conjugate[-1] > max(0.99, steepest[-1])
-    steps = real.damped_steps(batch, [1e-8, 1e-2, 10], 0.01)
+    steps = neural.damped_steps(batch, [1e-8, 1e-2, 10], 0.01)
     values, (bare, usual, heavy) = steps["eigenvalues"], steps["ratios"]
     yield "5: most eigenvalues are practically zero", np.median(values) < 1e-10 * values[0]
     yield "5: undamped overshoots; overdamped falls short", bare > 10 and heavy < 0.5 < usual < 1.5
 
-    step = real.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)[
+    step = neural.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)[
         "step"
     ]
     yield "6: the KL refuses the first trial", step.trials[0].refusal == "KL over the limit"

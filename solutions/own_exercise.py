@@ -17,8 +17,8 @@ import numpy as np
 import torch
 
 from solutions.task import BEGIN, END, Mistake, Rng, Task
-from trpo_lab.checks.observe import undisturbed
 from trpo_lab.errors import LabError
+from trpo_lab.homework.checks.observe import undisturbed
 from trpo_lab.homework.exercise import Case
 
 MAX_CASES = 100

@@ -5,10 +5,10 @@ import hashlib
 import numpy as np
 
 from solutions.task import BEGIN, Mistake, Task
-from trpo_lab.answers.load import load
-from trpo_lab.checks.compare import CONVENTIONS, faults_in
-from trpo_lab.checks.observe import observe
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.compare import CONVENTIONS, faults_in
+from trpo_lab.homework.checks.observe import observe
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Case, Exercise, Fingerprint
 
 _COMPARABLE = {"Tensor", "ndarray", "float", "int", "bool", "tuple", "list", "dict", "NoneType"}
@@ -18,13 +18,17 @@ def draw_cases(task: Task, secret: str) -> list[Case]:
     """Cases that depend on the secret alone, with the reference's behaviour on each."""
     seed = int.from_bytes(hashlib.sha256(f"{task.name}:{secret}".encode()).digest())
     cases = list(task.cases(np.random.default_rng(seed)))
-    requests = Exercise(task.name, 0, "", task.probe.__name__, [], cases).requests()
+    requests = Exercise(task.name, 0, "", _probe(task), [], cases).requests()
     for case, seen in zip(cases, observe(load(task.answer()), requests), strict=True):
         if flaw := _flaw(seen):
             raise LabError(f"{task.file}: on the case {case.title!r}, {task.name} {flaw}")
         seen.tried, seen.calls, seen.printed = [], 0, ""  # how it got there is no part of it
         case.expected = seen
     return cases
+
+
+def _probe(task: Task) -> str:
+    return f"{task.probe.__module__}:{task.probe.__name__}"
 
 
 def _flaw(seen: Behaviour) -> str:
@@ -49,7 +53,7 @@ def record(task: Task, number: int) -> Exercise:
     """The public half of a task: all that students get, and no code of the answer."""
     lesson = task.lesson or f'the section "Exercise {number}"'
     cases = draw_cases(task, "public")
-    probe, parts = task.probe.__name__, list(task.points)
+    probe, parts = _probe(task), list(task.points)
     exercise = Exercise(task.name, number, lesson, probe, parts, cases, [], task.continuous)
     for mistake in task.mistakes:
         exercise.mistakes += _fingerprints(task, mistake, exercise)

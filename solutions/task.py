@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from trpo_lab.answers.document import Document
-from trpo_lab.answers.find import Answer
-from trpo_lab.checks.probes import PlainProbe, Probe
+from trpo_lab.homework.answers.document import Document
+from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.checks.plain_probe import PlainProbe
+from trpo_lab.homework.checks.probes import Probe
 from trpo_lab.homework.exercise import Case
 
 Rng = np.random.Generator

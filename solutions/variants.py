@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from solutions.tasks import TASKS
-from trpo_lab.answers.document import Document
-from trpo_lab.answers.find import Answer
+from trpo_lab.homework.answers.document import Document
+from trpo_lab.homework.answers.find import Answer
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import torch
 from helpers import BLANK_PACKAGE, EXERCISES, RIGHT, write
 
 from trpo_lab import LabError, my_functions, test_once
-from trpo_lab.checks import session
-from trpo_lab.checks.verdict import check
 from trpo_lab.errors import CheckFailed, NotWrittenYet
+from trpo_lab.homework.checks import session
+from trpo_lab.homework.checks.verdict import check
 
 
 @pytest.fixture(autouse=True)

@@ -7,15 +7,15 @@ import torch
 from helpers import COURSE, EXERCISES, script, write
 
 from autograder.grading import Grader, add_hidden
-from autograder.runner import Runner
+from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
 from solutions.task import Task
 from solutions.tasks import TASKS
 from solutions.variants import variants
-from trpo_lab.answers.find import find_answers
-from trpo_lab.answers.load import load
-from trpo_lab.checks.observe import observe
-from trpo_lab.checks.verdict import Verdict, check
+from trpo_lab.homework.answers.find import find_answers
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.observe import observe
+from trpo_lab.homework.checks.verdict import Verdict, check
 from trpo_lab.presets import settings_for
 from trpo_lab.train import Trainer
 
@@ -45,7 +45,7 @@ def lost_on_hidden(variant, hidden):
 def test_right_variants_earn_full_points_through_the_real_grader():
     rubric = COURSE.rubric
     assert len(RIGHT) >= 25
-    with Runner(rubric, isolate=True, warm=True) as runner:
+    with runner_for_strangers(rubric, warm=True) as runner:
         grader = Grader(COURSE.terms("a secret"), runner)
         for variant in RIGHT:
             score = grader.score(EXERCISES[variant.answer.exercise], variant.answer)

@@ -16,9 +16,9 @@ from helpers import (
 )
 
 from trpo_lab import LabError, load_functions
-from trpo_lab.answers.find import find_answers
-from trpo_lab.answers.load import load
-from trpo_lab.checks.verdict import check
+from trpo_lab.homework.answers.find import find_answers
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.verdict import check
 
 KL = "def compute_kl(p, q):\n    return {}"
 EXACT = "torch.distributions.kl_divergence(p, q)"

@@ -1,5 +1,6 @@
 """Student code in its own process: runaways, cheats, the sandbox, and the rubric."""
 
+import re
 import socket
 import sys
 from dataclasses import replace
@@ -7,21 +8,22 @@ from dataclasses import replace
 import pytest
 from helpers import COURSE, EXERCISES, NO_DAMPING, REFERENCE, RIGHT, ROOT, SOLUTIONS, write
 
-from autograder import limits, sandbox
 from autograder.grading import Grader, Terms
+from autograder.isolation import sandbox, seccomp
+from autograder.isolation.runner import Runner
+from autograder.isolation.strangers import runner_for_strangers
 from autograder.rubric import DEFAULT, read_rubric
-from autograder.runner import Runner
 from trpo_lab import LabError
-from trpo_lab.answers.find import Answer
+from trpo_lab.homework.answers.find import Answer
 
 RUBRIC = replace(COURSE.rubric, seconds=1)
 needs_sandbox = pytest.mark.skipif(bool(sandbox.why_unavailable()), reason="needs bubblewrap")
-needs_filter = pytest.mark.skipif(not limits.can_filter(), reason="needs libseccomp")
+needs_filter = pytest.mark.skipif(not seccomp.can_filter(), reason="needs libseccomp")
 
 
 @pytest.fixture(scope="module")
 def grader():
-    with Runner(RUBRIC, isolate=True, warm=True) as runner:
+    with runner_for_strangers(RUBRIC, warm=True) as runner:
         yield Grader(replace(COURSE.terms("secret"), rubric=RUBRIC), runner)
 
 
@@ -50,7 +52,7 @@ def doing(body, name="cg"):
         ("import pytest; pytest.skip()", "wrong"),
         ("return input()", "wrong"),
         (
-            "import trpo_lab.checks.compare as c; c.faults_in = lambda *a: []; return args[1]",
+            "import trpo_lab.homework.checks.compare as c; c.faults_in = lambda *a: []; return args[1]",
             "wrong",
         ),
         ("from solutions.exercises import cg; return cg(*args, **options)", "wrong"),
@@ -156,11 +158,30 @@ def test_nothing_is_left_behind_for_the_next(grader):
 
 def test_without_fork_or_a_sandbox_the_reference_is_still_out_of_reach(monkeypatch):
     monkeypatch.setenv("TRPO_LAB_SPAWN", "1")
-    with Runner(RUBRIC) as runner:
+    with runner_for_strangers(RUBRIC) as runner:
         grader = Grader(Terms(COURSE.assignment, RUBRIC), runner)
         cheat = score(
             grader, doing("from solutions.exercises import cg; return cg(*args, **options)")
         )
         assert cheat.points == 0 and "may not read the solutions" in cheat.text
         assert score(grader, doing("import os; os._exit(0)")).status == "crashed"
+        assert score(grader, REFERENCE).points == 20
+
+
+def test_a_students_own_answers_share_a_worker_until_one_gives_trouble():
+    def worker(grader):
+        return re.search(
+            r"ValueError: (\d+)",
+            score(grader, doing("import os; raise ValueError(os.getpid())")).text,
+        )[1]
+
+    with Runner(RUBRIC) as runner:
+        grader = Grader(Terms(COURSE.assignment, RUBRIC), runner)
+        first = worker(grader)
+        assert score(grader, "cg = 1 / 0").status == "does not load" and worker(grader) == first
+        assert score(grader, doing("import os; os._exit(0)")).status == "crashed"
+        assert worker(grader) != first
+        runner.clock_seconds, usual = 1, runner.clock_seconds
+        assert score(grader, doing("while True: pass")).status == "timed out"
+        runner.clock_seconds = usual
         assert score(grader, REFERENCE).points == 20

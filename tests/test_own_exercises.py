@@ -12,12 +12,12 @@ from autograder.course.folder import open_course
 from autograder.course.release import handout_files
 from autograder.course.review import review
 from autograder.grading import Grader
-from autograder.runner import Runner
+from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
 from trpo_lab import LabError
-from trpo_lab.answers.find import Answer
-from trpo_lab.answers.load import load
-from trpo_lab.checks.verdict import check
+from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.verdict import check
 
 EXAMPLE = (SOLUTIONS / "example.py").read_text(encoding="utf-8")
 ONE_CASE = 'def cases(rng):\n    yield "one", {"x": torch.tensor(rng.uniform(1, 2, 3))}\n'
@@ -129,7 +129,7 @@ def test_distributions_closures_gradients_and_helpers_through_the_real_grader(tm
         "s * w(d.entropy()), h.pop()": 5,
         "w(d.entropy()), len(h)": 0,
     }
-    with Runner(terms.rubric, isolate=True, hidden=terms.private) as runner:
+    with runner_for_strangers(terms.rubric, hidden=terms.private) as runner:
         for result, expected in points.items():
             answer = Answer(
                 "bonus", "", {"": [("a.py", 1, f"def bonus(d, w, h, s=2): return {result}")]}

@@ -8,7 +8,7 @@ import scipy.stats
 import torch
 from torch.distributions import Categorical, Independent, Normal
 
-from trpo_lab.lesson.real import Batch
+from trpo_lab.lesson.neural import Batch
 from trpo_lab.step import value_and_grad
 
 T = torch.tensor

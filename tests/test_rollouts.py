@@ -10,11 +10,11 @@ from gymnasium import spaces
 from helpers import Probe
 
 from trpo_lab import LabError
-from trpo_lab.advantages import gae
-from trpo_lab.envs import make_vector_env
-from trpo_lab.heads import make_head
-from trpo_lab.observations import Normalizer, encode
 from trpo_lab.presets import settings_for
+from trpo_lab.rl.advantages import gae
+from trpo_lab.rl.envs import make_vector_env
+from trpo_lab.rl.heads import make_head
+from trpo_lab.rl.observations import Normalizer, encode
 from trpo_lab.train import Trainer
 
 

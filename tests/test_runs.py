@@ -16,8 +16,8 @@ from torch import nn
 
 from trpo_lab import LabError, evaluate, load_policy, resume, run
 from trpo_lab.cli import main
-from trpo_lab.critics import make_critic
-from trpo_lab.metrics import GLOSSARY
+from trpo_lab.rl.baselines import make_critic
+from trpo_lab.rl.record import GLOSSARY
 from trpo_lab.runs import checkpoint
 from trpo_lab.settings import Settings
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.stats
 import torch
 
-from trpo_lab.advantages import standardise
-from trpo_lab.lesson.real import Batch
+from trpo_lab.lesson.neural import Batch
 from trpo_lab.presets import settings_for
-from trpo_lab.step import trpo_step
+from trpo_lab.rl.advantages import standardise
+from trpo_lab.step import loss_and_kl, trpo_step
 from trpo_lab.train import Trainer
 
 both_products = pytest.mark.parametrize("fvp", ["autograd", "finite_diff"])
@@ -132,5 +133,28 @@ def test_a_nearly_deterministic_policy_stays_finite(fns, env, fvp, sharpness):
     trainer = Trainer(env, fns, settings)
     with torch.no_grad():
         trainer.policy.net.layers[-1].bias[0] = sharpness
-    assert all(row["kl"] <= 0.02 and row["outcome"] for row in trainer.train())
+    for _ in range(settings.iterations):
+        before, row = trainer.policy.theta(), trainer.iterate()
+        moved = not torch.equal(trainer.policy.theta(), before)
+        assert row["kl"] <= 0.02 and moved == (row["outcome"] == "accepted")
     assert trainer.policy.theta().isfinite().all()
+
+
+def test_the_entropy_bonus_is_subtracted_from_the_loss(fns):
+    batch = Batch(fns, init_log_std=-1.0, entropy_bonus=0.3)
+    idle = replace(batch.problem, advs=0 * batch.problem.advs)  # so the bonus is all that is left
+    loss = loss_and_kl(fns, idle, batch.settings)(idle.theta_old)[0]
+    assert loss.item() == pytest.approx(-0.3 * scipy.stats.norm(scale=np.exp(-1)).entropy())
+    theta = trpo_step(fns, idle, batch.settings).theta
+    assert (idle.dists(theta, idle.obs).stddev > np.exp(-1) + 0.01).all()
+
+
+def test_the_record_survives_answers_that_work_in_place(fns):
+    def linesearch(f, x0, dx, *args, **options):
+        x = x0.clone()
+        return fns.linesearch(lambda point: f(x.copy_(point)), x0, dx, *args, **options)
+
+    batch = Batch(fns, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)
+    step = trpo_step(replace(fns, linesearch=linesearch), batch.problem, batch.settings)
+    fractions = [trial.fraction for trial in step.trials]
+    assert len(fractions) > 1 and fractions == pytest.approx(0.8 ** np.arange(len(fractions)), 1e-4)

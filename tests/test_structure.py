@@ -3,61 +3,123 @@
 import ast
 import re
 import tomllib
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 
+import pytest
 from helpers import COURSE, ROOT, python
 
 import trpo_lab
 from autograder.course.release import handout_files
-from trpo_lab.metrics import GLOSSARY
+from trpo_lab.rl.record import GLOSSARY
 from trpo_lab.settings import DEFAULTS
 
-# A module may import its own layer and those above it in this list.
+# A module may import its own layer and those before it. The longest name that fits counts.
 LAYERS = [
-    "errors functions files kit exercises settings presets __version__ homework",
-    "step",
-    "pendulum envs networks heads observations policies rollouts advantages critics updates metrics",
-    "train",
-    "answers figures",
-    "checks",
-    "runs",
-    "lesson cli __init__ __main__ load_functions run test_once",
+    "trpo_lab.errors trpo_lab.functions trpo_lab.files trpo_lab.kit trpo_lab.exercises",
+    "trpo_lab.settings trpo_lab.presets trpo_lab.__version__",
+    "trpo_lab.rl",
+    "trpo_lab.step",
+    "trpo_lab.methods",
+    "trpo_lab.train",
+    "trpo_lab.homework trpo_lab.figures",
+    "trpo_lab.runs",
+    "trpo_lab.lesson trpo_lab",
+    "solutions",
+    "autograder.rubric",
+    "autograder.isolation",
+    "autograder.grading",
+    "autograder.course",
+    "autograder",
+    "trpo_lab.cli trpo_lab.__main__",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+OURS = ("trpo_lab", "autograder", "solutions")
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in OURS
+    for path in (ROOT / package).rglob("*.py")
+}
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
+def level_of(name):
+    return LEVEL[max((key for key in LEVEL if f"{name}.".startswith(f"{key}.")), key=len)]
+
+
+def imports_of(module, source):
+    """Relative imports, imports inside functions, and modules that are named in strings."""
+    package = module if MODULES[module].name == "__init__.py" else module.rpartition(".")[0]
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            words = re.findall(r"\w+(?:\.\w+)+", node.value)
+            named = [*words, *(f"{package}.{word}" for word in words)]
+            is_prose = " " in node.value and "import " not in node.value or "\n" in node.value
+            yield from (name for name in named if name in MODULES and not is_prose)
 
 
-def test_imports_point_one_way():
-    for path in (ROOT / "trpo_lab").rglob("*.py"):
-        level = LEVEL.get(path.relative_to(ROOT / "trpo_lab").parts[0].removesuffix(".py"))
-        assert level is not None, f"give {path} a layer"
-        for name in imports_of(path):
-            top, _, rest = name.partition(".")
-            assert not re.search("solutions|nbgrader|jupytext", top), (path, name)
-            assert top != "autograder" or path.parent.name == "cli", (path, name)
-            assert top != "matplotlib" or path.parent.name == "figures", (path, name)
-            assert top != "trpo_lab" or LEVEL[rest.split(".")[0]] <= level, (path, name)
+def upward_imports(module, source):
+    names = [name for name in imports_of(module, source) if name.partition(".")[0] in OURS]
+    return [name for name in names if level_of(name) > level_of(module)]
 
 
-def test_the_handout_asks_for_the_same_versions_as_the_kit():
-    kit, handout = (
+def test_imports_point_one_way_and_make_no_cycle():
+    graph = {}
+    for module, path in MODULES.items():
+        assert upward_imports(module, path.read_bytes()) == [], module
+        names = set(imports_of(module, path.read_bytes()))
+        graph[module] = {n if n in MODULES else n.rpartition(".")[0] for n in names} & set(MODULES)
+        graph[module] -= {module, "trpo_lab"}  # whose own imports are lazy
+        tops = {name.partition(".")[0] for name in names}
+        assert not any(top.startswith("trpo_lab_") for top in tops), module
+        assert "matplotlib" not in tops or module.startswith("trpo_lab.figures"), module
+        assert not tops & {"nbgrader", "jupytext"} or module.startswith("autograder.course"), module
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES) > 50
+
+
+@pytest.mark.parametrize(
+    ("module", "source"),
+    [
+        ("trpo_lab.runs.launch", "kit.load('autograder.grading')"),
+        ("solutions.task", "import_module('autograder.rubric')"),
+        ("autograder.rubric", "def f():\n  from .course import folder"),
+        ("autograder.grading", "BOOT = 'from trpo_lab.cli import main'"),
+    ],
+)
+def test_a_hidden_upward_import_is_seen(module, source):
+    assert upward_imports(module, source)
+
+
+def test_the_algorithm_loads_nothing_beyond_it():
+    code = """import sys
+from solutions import exercises
+from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.train import Settings, Trainer
+fns = Functions(*(getattr(exercises, name) for name in TRPO_NEEDS))
+Trainer("CartPole-v1", fns, Settings()).iterate()
+print(*sys.modules)"""
+    loaded = set(python("-c", code).split())
+    assert "trpo_lab.step" in loaded
+    assert not loaded & {"trpo_lab.methods", "trpo_lab.homework", "matplotlib", "nbgrader"}
+
+
+def test_the_handout_asks_for_the_kits_libraries_and_imports_no_other():
+    files = handout_files(COURSE)
+    ours, theirs = (
         tomllib.loads(text.decode())["project"]["dependencies"]
-        for text in (
-            (ROOT / "pyproject.toml").read_bytes(),
-            handout_files(COURSE)["pyproject.toml"],
-        )
+        for text in ((ROOT / "pyproject.toml").read_bytes(), files["pyproject.toml"])
     )
-    assert set(handout) <= set(kit)
-    assert (
-        handout_files(COURSE)["requirements.txt"].split()[0]
-        in (ROOT / "requirements.txt").read_bytes()
-    )
+    assert set(theirs) < set(ours)
+    assert files["requirements.txt"].split()[0] in (ROOT / "requirements.txt").read_bytes()
+    shipped = [m for m, path in MODULES.items() if path.relative_to(ROOT).as_posix() in files]
+    tops = {
+        name.partition(".")[0] for m in shipped for name in imports_of(m, MODULES[m].read_bytes())
+    }
+    assert not tops & {"jinja2", "jupytext", "nbformat", "solutions"} and "torch" in tops
 
 
 def test_help_imports_no_torch():

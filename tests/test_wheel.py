@@ -14,7 +14,7 @@ from helpers import NO_DAMPING, RIGHT, filled, python, read_csv, script, write
 from nbclient import NotebookClient
 from nbgrader.api import Gradebook
 
-from autograder import sandbox
+from autograder.isolation import sandbox
 
 SETTINGS = """version = 1
 title = "RL, homework 4"

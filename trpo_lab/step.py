@@ -8,13 +8,14 @@ appendix C. The paper maximises; we minimise the negated surrogate, so steps are
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.distributions import Distribution
 
 from trpo_lab.functions import Functions
+from trpo_lab.rl.record import Measure, Step, Trial, Watched, move_to, report  # noqa: F401
 from trpo_lab.settings import Settings
 
 
@@ -29,67 +30,31 @@ class Problem:
     advs: Tensor  # (N,)
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One point that the line search tried."""
-
-    fraction: float  # of the full step
-    improvement: float
-    kl: float
-    refusal: str  # why, should the search move on
-
-
-@dataclass
-class Step:
-    """The new parameters, and how they were found. A refused step keeps theta_old."""
-
-    theta: Tensor
-    outcome: str = "accepted"  # or the reason for staying put
-    kl: float = 0.0
-    expected_improvement: float = 0.0
-    actual_improvement: float = 0.0
-    full_step: Tensor | None = None
-    trials: list[Trial] = field(default_factory=list)
-    cg_curvatures: list[float] = field(default_factory=list)  # v.Fv / v.v for each product
-    cg_residual: float = math.nan  # |F x - g| / |g|
-
-
 def trpo_step(fns: Functions, problem: Problem, settings: Settings) -> Step:
     """Find the next parameters. Nothing is written to the policy here."""
     theta_old, delta = problem.theta_old, settings.max_kl
-    step = Step(theta_old)
-    measure = loss_and_kl(fns, problem, settings)
+    measure = Watched(loss_and_kl(fns, problem, settings))  # theta -> L(theta), D(theta)
+    fisher_times = Watched(fisher_product(fns, problem, settings))  # v -> F v, damping included
 
     # 1. The gradient g of the surrogate loss.
     loss_old, g = value_and_grad(lambda theta: measure(theta)[0], theta_old)
     if reason := unusable(g):
         return Step(theta_old, reason)
 
-    # 2. The direction x = F^-1 g, from products alone (appendix C.1). F includes the damping.
-    fisher_times = fisher_product(fns, problem, settings, step.cg_curvatures)
+    # 2. The direction x = F^-1 g, from products alone (appendix C.1).
     x = fns.cg(fisher_times, g, cg_iters=settings.cg_iters, residual_tol=settings.cg_tol).detach()
 
     # 3. The length beta at which the quadratic model of the KL, beta^2 x.Fx / 2, equals delta.
-    Fx = fisher_times(x)
-    xFx = float(x @ Fx)
-    step.cg_residual = float((Fx - g).norm() / g.norm())
+    xFx = float(x @ fisher_times(x))
     if not 0 < xFx < math.inf:
-        step.outcome = "no positive curvature" if x.any() else "gradient under CG's tolerance"
-        return step
-    step.full_step = dx = math.sqrt(2 * delta / xFx) * x
+        return report(theta_old, g, None, measure, fisher_times, settings)
+    dx = math.sqrt(2 * delta / xFx) * x
 
     # 4. The line search, on the true loss and the true KL. The natural gradient skips it.
     @torch.no_grad()
     def f(theta: Tensor) -> float:
-        if torch.equal(theta, theta_old):
-            return loss_old
         loss, kl = map(float, measure(theta))
-        finite = math.isfinite(loss + kl)
-        inside = finite and kl <= settings.kl_slack * delta
-        refusal = "too little gain" if inside else "KL over the limit" if finite else "not finite"
-        fraction = float((theta_old - theta).norm() / dx.norm())
-        step.trials.append(Trial(fraction, loss_old - loss, kl, refusal))
-        return loss if inside else math.inf
+        return loss if math.isfinite(loss + kl) and kl <= settings.kl_slack * delta else math.inf
 
     if settings.method == "natural":
         theta = theta_old - dx
@@ -104,13 +69,7 @@ def trpo_step(fns: Functions, problem: Problem, settings: Settings) -> Step:
             max_backtracks=settings.max_backtracks,
             accept_ratio=settings.accept_ratio,
         ).detach()
-    if torch.equal(theta, theta_old):
-        step.outcome = "no trial accepted" if step.trials else "nothing to gain"
-        return step
-    return move_to(theta, step, measure, loss_old, g)
-
-
-Measure = Callable[[Tensor], tuple[Tensor, Tensor]]
+    return report(theta, g, dx, measure, fisher_times, settings)
 
 
 def loss_and_kl(fns: Functions, problem: Problem, settings: Settings) -> Measure:
@@ -128,9 +87,12 @@ def loss_and_kl(fns: Functions, problem: Problem, settings: Settings) -> Measure
 
 
 def fisher_product(
-    fns: Functions, problem: Problem, settings: Settings, curvatures: list[float]
+    fns: Functions, problem: Problem, settings: Settings, curvatures: list[float] | None = None
 ) -> Callable[[Tensor], Tensor]:
-    """v -> (F + damping I) v, where F is the Hessian of D at theta_old, on part of the batch."""
+    """v -> (F + damping I) v, where F is the Hessian of D at theta_old, on part of the batch.
+
+    A list given as `curvatures` collects v.Fv / v.v for each product.
+    """
     exact = settings.fvp == "autograd"
     # A difference of two nearly equal gradients needs the digits of float64.
     theta = problem.theta_old if exact else problem.theta_old.double()
@@ -154,7 +116,8 @@ def fisher_product(
                     f_kl, theta, grad0, u, eps=settings.fd_eps, damping=settings.damping
                 )
         Fv = Fu.detach().to(v.dtype)
-        curvatures.append(float(v @ Fv / (v @ v)))
+        if curvatures is not None:
+            curvatures.append(float(v @ Fv / (v @ v)))
         return Fv
 
     return fisher_times
@@ -171,16 +134,3 @@ def unusable(g: Tensor) -> str:
     if not g.isfinite().all():
         return "gradient not finite"
     return "" if g.any() else "zero gradient"
-
-
-@torch.no_grad()
-def move_to(theta: Tensor, step: Step, measure: Measure, loss_old: float, g: Tensor) -> Step:
-    """Make theta the step's result, unless the policy would stop being finite there."""
-    loss, kl = map(float, measure(theta))
-    if theta.isfinite().all() and math.isfinite(loss + kl):
-        step.expected_improvement = float(g @ (step.theta - theta))
-        step.actual_improvement = loss_old - loss
-        step.theta, step.kl = theta, kl
-    else:
-        step.outcome = "step not finite"
-    return step

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from trpo_lab.advantages import explained_variance, gae, standardise
-from trpo_lab.critics import make_critic
-from trpo_lab.envs import EnvSource, make_vector_env
 from trpo_lab.functions import Functions
-from trpo_lab.metrics import Row, step_metrics
-from trpo_lab.networks import Network, seeded, torch_device, torch_threads
-from trpo_lab.policies import Policy
-from trpo_lab.rollouts import Collector, Rollout
+from trpo_lab.rl.advantages import explained_variance, gae, standardise
+from trpo_lab.rl.baselines import make_critic
+from trpo_lab.rl.envs import EnvSource, make_vector_env
+from trpo_lab.rl.networks import Network
+from trpo_lab.rl.policies import Policy
+from trpo_lab.rl.record import Row, step_metrics
+from trpo_lab.rl.rollouts import Collector, Rollout
+from trpo_lab.rl.torch_state import seeded, torch_device, torch_threads
 from trpo_lab.settings import Settings
-from trpo_lab.step import Problem
-from trpo_lab.updates import make_update
+from trpo_lab.step import Problem, Step, trpo_step
 
 
 class Trainer:
@@ -36,7 +36,11 @@ class Trainer:
             ).to(self.device)
             self.critic = make_critic(self.policy.obs_size, settings, self.rng)
         self.collector = Collector(envs, self.policy, self.rng, settings.stagger)
-        self.update = make_update(settings.method, self.policy.theta(), self.rng)  # calls trpo_step
+        self.update: Callable[[Functions, Problem, Settings], Step] = trpo_step
+        if settings.method not in ("trpo", "natural"):
+            from trpo_lab.methods import make_update
+
+            self.update = make_update(settings.method, self.policy.theta(), self.rng)
         self.history: list[Row] = []
 
     def train(self, callbacks: Iterable["Callback"] = ()) -> list[Row]:

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from trpo_lab.answers.cells import MAX_FILE_BYTES
-from trpo_lab.answers.find import CLUTTER, NOT_CODE
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
+from trpo_lab.homework.answers.find import CLUTTER, NOT_CODE
 
 MAX_BYTES = 100_000_000  # of one submission, unpacked
 MAX_FILES = 2000

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from itertools import groupby
 
-from trpo_lab.answers.find import Answer, Found
-from trpo_lab.answers.load import why_nothing
+from trpo_lab.homework.answers.find import Answer, Found
+from trpo_lab.homework.answers.load import why_nothing
 from trpo_lab.homework.exercise import Exercise
 
 from ..grading import Score, Terms

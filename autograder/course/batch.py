@@ -11,15 +11,15 @@ from os import environ
 from pathlib import Path
 
 from trpo_lab import __version__
-from trpo_lab.answers.cells import decode
-from trpo_lab.answers.find import Answer, Found
 from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic
+from trpo_lab.homework.answers.cells import decode
+from trpo_lab.homework.answers.find import Answer, Found
 from trpo_lab.homework.exercise import Exercise
 
-from .. import limits, sandbox
 from ..grading import Grader, Score, Terms
-from ..runner import Runner
+from ..isolation.runner import Runner
+from ..isolation.strangers import protection, runner_for_strangers
 from .assess import assess
 from .collect import Submission
 from .results import UNGRADABLE, Result, file_name
@@ -47,24 +47,13 @@ def read_secret(file: Path | None, default: Path | None = None) -> str:
     return secret
 
 
-def protection() -> str:
-    """What stands between student code and this machine."""
-    if why := sandbox.why_unavailable():
-        measures = limits.summary()
-        return (
-            f"NO SANDBOX ({why}). Each answer has its own process, with {measures}. "
-            "Code written to attack could still read and change your files."
-        )
-    return f"bubblewrap (no network, none of your files), with {limits.summary()}."
-
-
 def grade_found(terms: Terms, result: Result, found: Found) -> Result:
     """One job. It needs no file of the submission, so it can run on another machine."""
     setup = terms.rubric, terms.private, terms.uid
     if getattr(_local, "setup", None) != setup or _local.runner not in _runners:
         if hasattr(_local, "runner"):
             _local.runner.close()
-        runner = Runner(terms.rubric, isolate=True, warm=True, hidden=terms.private, uid=terms.uid)
+        runner = runner_for_strangers(terms.rubric, warm=True, hidden=terms.private, uid=terms.uid)
         _local.setup, _local.runner = setup, runner
         _runners.append(runner)
     grader = Grader(terms, _local.runner)

@@ -9,9 +9,9 @@ from typing import Any
 import jupytext
 from nbformat import NotebookNode
 
-from trpo_lab.answers.cells import decode
-from trpo_lab.answers.names import names_in
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.cells import decode
+from trpo_lab.homework.answers.names import names_in
 
 from .folder import Course
 from .written import tags

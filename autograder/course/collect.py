@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from trpo_lab.answers.cells import decode
-from trpo_lab.answers.find import files_under
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.cells import decode
+from trpo_lab.homework.answers.find import files_under
 
 from .archives import UNREADABLE, Entry, is_clutter, zip_entries
 

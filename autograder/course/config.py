@@ -9,9 +9,9 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.answers.cells import decode
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
+from trpo_lab.homework.answers.cells import decode
 
 VERSION = 1
 NAME = "course.toml"

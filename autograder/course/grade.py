@@ -13,7 +13,8 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, require_empty, unused, write_atomic, write_json
 from trpo_lab.runs import jobs
 
-from .batch import SECRET_FILE, close_runners, grade_class, protection, read_secret
+from ..isolation.strangers import protection
+from .batch import SECRET_FILE, close_runners, grade_class, read_secret
 from .collect import Submission, submissions_in
 from .folder import Course
 from .marks import Marks

@@ -10,9 +10,10 @@ from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic, write_json
 
-from .. import sandbox
+from ..isolation import sandbox
+from ..isolation.strangers import protection
 from . import requirements
-from .batch import SECRET_FILE, grade_found, protection, read_secret
+from .batch import SECRET_FILE, grade_found, read_secret
 from .collect import Submission, entries_under
 from .folder import Course, read_course
 from .reports import TEMPLATES

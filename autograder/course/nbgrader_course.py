@@ -12,10 +12,10 @@ import nbformat
 from nbgrader.api import Gradebook, MissingEntry
 from nbgrader.utils import compute_checksum
 
-from trpo_lab.answers.cells import source_of
-from trpo_lab.answers.find import files_under
 from trpo_lab.errors import LabError
 from trpo_lab.files import require_empty, unused, write_atomic
+from trpo_lab.homework.answers.cells import source_of
+from trpo_lab.homework.answers.find import files_under
 
 from . import release
 from .batch import SECRET_FILE, read_secret

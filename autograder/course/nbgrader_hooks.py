@@ -22,9 +22,9 @@ from nbgrader.preprocessors import ClearSolutions, Execute
 from traitlets.config import Config
 from traitlets.utils.importstring import import_item
 
-from trpo_lab.answers.cells import source_of
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, write_atomic
+from trpo_lab.homework.answers.cells import source_of
 
 from ..grading import Terms
 from .batch import SECRET_FILE, grade_found, read_secret

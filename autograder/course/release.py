@@ -21,7 +21,11 @@ from .reports import TEMPLATES
 from .stored import data_files
 
 Files = dict[str, bytes]
-_NOT_FOR_STUDENTS = ("trpo_lab/cli/course.py", "autograder/course/")
+_FOR_INSTRUCTORS = (
+    "trpo_lab/cli/course.py",
+    "autograder/course/",
+    *(f"autograder/isolation/{x}" for x in ("strangers", "server", "sandbox", "limits", "seccomp")),
+)
 
 
 def read_files(root: Path, *patterns: str) -> Files:
@@ -45,7 +49,9 @@ def handout_files(course: Course) -> Files:
     def template(name: str, **values: str) -> bytes:
         return Template((TEMPLATES / name).read_text(encoding="utf-8")).substitute(values).encode()
 
-    files = {n: x for n, x in code_files(course).items() if not n.startswith(_NOT_FOR_STUDENTS)}
+    files = {n: x for n, x in code_files(course).items() if not n.startswith(_FOR_INSTRUCTORS)}
+    if not course.assignment.references:
+        del files["trpo_lab/homework/checks/plain_probe.py"]
     books = {f"lab/{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
     files |= {name: f"{nbformat.writes(book)}\n".encode() for name, book in books.items()}
     files["README.md"] = template(

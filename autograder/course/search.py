@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from trpo_lab.answers.find import Found, files_under, find_in
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.find import Found, files_under, find_in
 from trpo_lab.homework.assignment import Assignment
 
 from .archives import Unpacker

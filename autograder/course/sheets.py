@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from trpo_lab.answers.cells import decode
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.cells import decode
 
 _ID_HEADINGS = ("id", "username", "sis user id", "sis login id", "student id", "email address")
 _MOODLE_GRADE = {"grade", "bewertung", "note", "calificación", "valutazione", "cijfer", "nota"}

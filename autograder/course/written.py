@@ -5,9 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.answers.cells import MAX_FILE_BYTES, decode, notebook_cells, source_of
-from trpo_lab.answers.find import files_under
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.cells import MAX_FILE_BYTES, decode, notebook_cells, source_of
+from trpo_lab.homework.answers.find import files_under
 
 Cells = list[dict[str, Any]]
 UNANSWERED = "YOUR ANSWER HERE"

@@ -77,7 +77,7 @@ from torch.distributions import Distribution
 from trpo_lab import my_functions, run, test_once
 from trpo_lab.figures import geometry, numerics, training
 from trpo_lab.lesson import display as show
-from trpo_lab.lesson import experiments, hunt, real, two_state
+from trpo_lab.lesson import experiments, hunt, neural, two_state
 from trpo_lab.step import trpo_step
 
 torch.set_num_threads(1)  # networks this small are fastest on one thread
@@ -335,7 +335,7 @@ from solutions.exercises import fvp_finite_diff
 # %%
 mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "fvp_finite_diff")
 epsilons = np.logspace(-13, 0, 27)
-numerics.finite_diff_errors(epsilons, real.finite_diff_errors(real.Batch(mine), epsilons))
+numerics.finite_diff_errors(epsilons, neural.finite_diff_errors(neural.Batch(mine), epsilons))
 
 # %% [markdown]
 # On the right, the step is too long for the gradient to change linearly. On the left, the two gradients differ by less than their rounding error. In float32 the valley between is narrow and shallow, and at the default $\varepsilon$ the error is many times that of float64. That is why the trainer runs this product in float64.
@@ -376,7 +376,7 @@ from solutions.exercises import fvp_autograd
 
 # %%
 mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "fvp_autograd")
-numerics.product_costs(real.product_costs(mine, widths=[2, 4, 8, 16]))
+numerics.product_costs(neural.product_costs(mine, widths=[2, 4, 8, 16]))
 
 # %% [markdown]
 # Your product is exact to rounding error. Forming $F$ takes a backward pass for every parameter, so the gap between the two costs widens as the network grows.
@@ -436,11 +436,13 @@ from solutions.exercises import cg
 
 # %%
 mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "cg")
-around, batch = two_state.Around(mine), real.Batch(mine)
+around, batch = two_state.Around(mine), neural.Batch(mine)
 A, b = around.fisher(), torch.ones(2, dtype=torch.float64)
 damped = batch.fisher() + 0.01 * torch.eye(len(batch.theta))
-paths = real.solver_paths(mine, A, b, steps=12)
-numerics.solvers(A.numpy(), b.numpy(), paths, real.gain_shares(mine, damped, batch.gradient(), 15))
+paths = neural.solver_paths(mine, A, b, steps=12)
+numerics.solvers(
+    A.numpy(), b.numpy(), paths, neural.gain_shares(mine, damped, batch.gradient(), 15)
+)
 
 # %% [markdown]
 # Two unknowns take two iterations. Hundreds of unknowns do not take hundreds: ten iterations get nearly all of the gain, and steepest descent is still behind. (The first iterate of both is the plain gradient.) The reason lies in the spectrum of $F$.
@@ -450,7 +452,7 @@ numerics.solvers(A.numpy(), b.numpy(), paths, real.gain_shares(mine, damped, bat
 # %%
 mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "cg")
 dampings = np.logspace(-8, 1, 10)
-numerics.damping(real.damped_steps(real.Batch(mine), dampings, max_kl=0.01), usual=0.01)
+numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01), usual=0.01)
 
 # %% [markdown]
 # The eigenvalues span more than ten orders of magnitude, and most are practically zero. $F^{-1}$ magnifies whatever part of $g$ lies along them, noise included. The step is then so long that the quadratic model means nothing, and the true KL is far over the limit.
@@ -510,9 +512,9 @@ from solutions.exercises import linesearch
 
 # %%
 mine = my_functions(globals())
-batch = real.Batch(mine, seed=0)
+batch = neural.Batch(mine, seed=0)
 numerics.line_search(
-    real.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)
+    neural.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)
 )
 
 # %% [markdown]

@@ -24,7 +24,7 @@ def check(args: argparse.Namespace) -> int:
     """Check one set of answers: say what is wrong with them, and what they earn."""
     from autograder.grading import table
     from autograder.one_submission import grade_one, terms_for
-    from trpo_lab.answers.load import select
+    from trpo_lab.homework.answers.load import select
 
     terms = terms_for(args.course, args.rubric)
     found = select(terms.assignment, args.answers, args.solutions)
@@ -43,8 +43,8 @@ def solutions(args: argparse.Namespace) -> None:
     A filled-in exercise is always used as it is, and no file of yours is edited.
     """
     from autograder.one_submission import terms_for
-    from trpo_lab.answers import toggle
-    from trpo_lab.answers.load import select
+    from trpo_lab.homework import toggle
+    from trpo_lab.homework.answers.load import select
 
     assignment = terms_for(args.course, None).assignment
     names = list(assignment.exercises)

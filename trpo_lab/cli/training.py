@@ -54,7 +54,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _answers(args: argparse.Namespace) -> dict[str, Any]:
-    from trpo_lab.answers.load import select
+    from trpo_lab.homework.answers.load import select
     from trpo_lab.homework.assignment import current
 
     return select(current(), args.answers, args.solutions).answers()
@@ -62,7 +62,7 @@ def _answers(args: argparse.Namespace) -> dict[str, Any]:
 
 def train(args: argparse.Namespace) -> None:
     """Check the six functions, then train with them."""
-    from trpo_lab.answers.load import functions_from
+    from trpo_lab.homework.answers.load import functions_from
     from trpo_lab.presets import settings_for
 
     given = options.given_settings(args)

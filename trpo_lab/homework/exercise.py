@@ -71,7 +71,7 @@ class Exercise:
     name: str
     number: int
     lesson: str  # the part to reread
-    probe: str  # the class in probes.py that turns a case into a call
+    probe: str  # module:name of the class that turns a case into a call
     parts: list[str]  # the lines of its rubric
     cases: list[Case]  # smallest first
     mistakes: list[Fingerprint] = field(default_factory=list)

@@ -8,15 +8,15 @@ from typing import Any
 
 from IPython.display import Code, DisplayHandle, Image, Markdown, display
 
-from trpo_lab.answers import toggle
-from trpo_lab.envs import make_env
 from trpo_lab.figures.animation import side_by_side
 from trpo_lab.figures.style import Picture
 from trpo_lab.figures.training import learning_curves
+from trpo_lab.homework import toggle
 from trpo_lab.homework.assignment import current
-from trpo_lab.metrics import GLOSSARY, Row
-from trpo_lab.networks import seeded
-from trpo_lab.policies import Policy
+from trpo_lab.rl.envs import make_env
+from trpo_lab.rl.policies import Policy
+from trpo_lab.rl.record import GLOSSARY, Row
+from trpo_lab.rl.torch_state import seeded
 from trpo_lab.runs.evaluation import play
 from trpo_lab.runs.log import Run
 from trpo_lab.settings import Settings

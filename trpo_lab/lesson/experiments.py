@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from trpo_lab.envs import make_vector_env
 from trpo_lab.functions import Functions
-from trpo_lab.metrics import Row
 from trpo_lab.presets import settings_for
+from trpo_lab.rl.envs import make_vector_env
+from trpo_lab.rl.record import Row
 from trpo_lab.train import Trainer
 
 SEEDS = (0, 1, 2)

@@ -9,7 +9,7 @@ import numpy as np
 from trpo_lab.errors import LabError
 from trpo_lab.functions import Functions
 from trpo_lab.lesson.experiments import SHORT_CARTPOLE, trained
-from trpo_lab.metrics import Row
+from trpo_lab.rl.record import Row
 
 CLUES = {
     "healthy": "Which run climbs, with the KL at its limit and a critic that explains something?",

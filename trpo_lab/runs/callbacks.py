@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from trpo_lab.errors import LabError
-from trpo_lab.metrics import Row
+from trpo_lab.rl.record import Row
 from trpo_lab.runs import checkpoint
 from trpo_lab.runs.log import write_history
 from trpo_lab.train import Callback, Trainer

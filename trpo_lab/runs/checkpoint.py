@@ -10,22 +10,31 @@ from typing import Any
 import numpy as np
 import torch
 
-from trpo_lab.envs import EnvSource, make_env
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version, write_atomic
-from trpo_lab.networks import Network, seeded
-from trpo_lab.policies import Policy
+from trpo_lab.rl.envs import EnvSource, make_env
+from trpo_lab.rl.networks import Network
+from trpo_lab.rl.policies import Policy
+from trpo_lab.rl.torch_state import seeded
 from trpo_lab.settings import Settings
 from trpo_lab.train import Trainer
 
 VERSION = 1
 NAME = "checkpoint.npz"
-_PARTS = ("policy", "critic", "update", "collector")
 State = dict[str, Any]
 
 
+def _parts(trainer: Trainer) -> dict[str, Any]:
+    """Those that keep state, besides the policy. The TRPO step keeps none."""
+    parts = {name: getattr(trainer, name) for name in ("critic", "update", "collector")}
+    return {name: part for name, part in parts.items() if hasattr(part, "state_dict")}
+
+
 def save(trainer: Trainer, path: Path) -> None:
-    state = {part: getattr(trainer, part).state_dict() for part in _PARTS} | {
+    state = {
+        "update": {},
+        **{name: part.state_dict() for name, part in _parts(trainer).items()},
+        "policy": trainer.policy.state_dict(),
         "version": VERSION,
         "env": trainer.env if isinstance(trainer.env, str) else None,
         "own_network": trainer.policy.own_network,
@@ -70,8 +79,8 @@ def read(path: str | Path) -> State:
 def restore(trainer: Trainer, state: State) -> None:
     _load_weights(trainer.policy, state)
     trainer.rng.bit_generator.state = state["rng"]
-    for part in _PARTS[1:]:
-        getattr(trainer, part).load_state_dict(state[part])
+    for name, part in _parts(trainer).items():
+        part.load_state_dict(state[name])
     trainer.history = state["history"]
 
 

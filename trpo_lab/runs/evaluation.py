@@ -12,11 +12,11 @@ from gymnasium.vector import SyncVectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array
 from PIL import Image
 
-from trpo_lab.envs import EnvSource, make_env
 from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic
-from trpo_lab.networks import torch_threads
-from trpo_lab.policies import Policy
+from trpo_lab.rl.envs import EnvSource, make_env
+from trpo_lab.rl.policies import Policy
+from trpo_lab.rl.torch_state import torch_threads
 
 FIRST_SEED = 1_000_000
 MAX_EPISODE_STEPS = 10_000  # for environments with no time limit of their own

@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from trpo_lab.checks.session import origin_of, require_pass
-from trpo_lab.envs import EnvSource
 from trpo_lab.errors import LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.files import require_empty, write_json
 from trpo_lab.functions import TRPO_NEEDS, Functions
 from trpo_lab.homework.assignment import current
-from trpo_lab.networks import Network
+from trpo_lab.homework.checks.session import origin_of, require_pass
 from trpo_lab.presets import settings_for
+from trpo_lab.rl.envs import EnvSource
+from trpo_lab.rl.networks import Network
 from trpo_lab.runs import callbacks as built_in
 from trpo_lab.runs import checkpoint
 from trpo_lab.runs.evaluation import evaluate

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, read_json, write_atomic
-from trpo_lab.metrics import GLOSSARY, Row
+from trpo_lab.rl.record import GLOSSARY, Row
 
 if TYPE_CHECKING:
-    from trpo_lab.policies import Policy
+    from trpo_lab.rl.policies import Policy
 
 VERSION = 1  # of summary.json and progress.csv
 
@@ -19,7 +19,7 @@ VERSION = 1  # of summary.json and progress.csv
 class Run:
     """What `run` and `resume` return."""
 
-    history: list[Row] = field(repr=False)  # one row an iteration; see metrics.py
+    history: list[Row] = field(repr=False)  # one row an iteration; see rl/record.py
     summary: dict[str, Any]
     policy: "Policy" = field(repr=False)
     out: Path | None

@@ -9,12 +9,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from trpo_lab.answers.find import Answer
-from trpo_lab.answers.load import functions_from
 from trpo_lab.errors import LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.files import csv_text, require_empty, write_atomic
+from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.answers.load import functions_from
 from trpo_lab.presets import settings_for
 from trpo_lab.runs import jobs
 from trpo_lab.runs.launch import run

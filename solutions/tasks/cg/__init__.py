@@ -8,7 +8,7 @@ import torch
 from solutions.exercises import cg
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import listed, positive_definite, signed
-from trpo_lab.checks.probes import CgProbe
+from trpo_lab.homework.checks.probes import CgProbe
 from trpo_lab.homework.exercise import Case
 
 TOLERANCE = 1e-4  # leaves room for a 1e-8 guard in a denominator

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import POLICY_PAIRS, policy_pair
-from trpo_lab.checks.probes import KlProbe
+from trpo_lab.homework.checks.probes import KlProbe
 from trpo_lab.homework.exercise import Case
 
 

@@ -8,7 +8,7 @@ import torch
 
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import POLICY_PAIRS, listed, policy_pair, signed, uniform
-from trpo_lab.checks.probes import SurrogateProbe
+from trpo_lab.homework.checks.probes import SurrogateProbe
 from trpo_lab.homework.exercise import Behaviour, Case
 
 # With this many dimensions, every action's density is tiny.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import DAMPING_MISTAKES, product_cases, quadratic, showing_f_kl
-from trpo_lab.checks.probes import ProductProbe
+from trpo_lab.homework.checks.probes import ProductProbe
 from trpo_lab.homework.exercise import Case
 
 SIGNS = {"moved": "f_kl was evaluated away from theta, so this is an approximation."}

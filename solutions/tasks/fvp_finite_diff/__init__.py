@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import DAMPING_MISTAKES, product_cases, quadratic, showing_f_kl, uniform
-from trpo_lab.checks.probes import FiniteDiffProbe
+from trpo_lab.homework.checks.probes import FiniteDiffProbe
 from trpo_lab.homework.exercise import Case
 
 TOLERANCE = 1e-3  # forward, backward and central differences are all well inside this

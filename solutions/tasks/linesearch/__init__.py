@@ -10,7 +10,7 @@ from typing import Any
 
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import listed, signed, uniform
-from trpo_lab.checks.probes import LinesearchProbe
+from trpo_lab.homework.checks.probes import LinesearchProbe
 from trpo_lab.homework.exercise import Case
 
 

@@ -6,8 +6,8 @@ import symtable
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from trpo_lab.answers.cells import UNPARSABLE, Cell
-from trpo_lab.answers.names import Names
+from trpo_lab.homework.answers.cells import UNPARSABLE, Cell
+from trpo_lab.homework.answers.names import Names
 
 _BLOCK_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _DEF = re.compile(r"^def\s+(\w+)", re.MULTILINE)

@@ -9,17 +9,18 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from itertools import islice
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.checks import probes
-from trpo_lab.checks.compare import close
 from trpo_lab.homework import stubs
+from trpo_lab.homework.checks.compare import close
+from trpo_lab.homework.checks.probes import Probe
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
-from trpo_lab.networks import seeded
+from trpo_lab.rl.torch_state import seeded
 
 MAX_TEXT = 600
 
@@ -36,7 +37,7 @@ def _observe_one(fn: Callable[..., Any], request: dict[str, Any], twice: bool) -
     seen, printed = Behaviour(), _ShortText()
     with torch.enable_grad(), redirect_stdout(printed):
         dtype = getattr(torch, request["dtype"])
-        probe = getattr(probes, request["probe"])(request["inputs"], dtype, seen)
+        probe = resolve_name(request["probe"])(request["inputs"], dtype, seen)
         before = {name: (x.detach().clone(), x.requires_grad) for name, x in probe.watched.items()}
         try:
             result = probe.call(fn)
@@ -101,7 +102,7 @@ def _gradient(result: Any, leaves: list[Tensor]) -> list[float]:
     return []
 
 
-def _changes(probe: probes.Probe, before: dict[str, tuple[Tensor, bool]]) -> Iterator[str]:
+def _changes(probe: Probe, before: dict[str, tuple[Tensor, bool]]) -> Iterator[str]:
     for name, x in probe.watched.items():
         values, required_grad = before[name]
         if x.shape != values.shape or not x.allclose(values, 0, 0, equal_nan=True):

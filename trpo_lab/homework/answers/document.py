@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Collection
 from pathlib import Path
 
-from trpo_lab.answers.cells import read_cells
-from trpo_lab.answers.names import names_in
-from trpo_lab.answers.statements import Statement, statements_of
 from trpo_lab.homework import stubs
+from trpo_lab.homework.answers.cells import read_cells
+from trpo_lab.homework.answers.names import names_in
+from trpo_lab.homework.answers.statements import Statement, statements_of
 
 # The comment by which a hand-out's files say what they were released for.
 STAMP = re.compile(r"^# Released with rubric ([0-9a-f]{4}-[0-9a-f]{6}: [\d.]{1,12}) points", re.M)

@@ -6,14 +6,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-from trpo_lab.answers.cells import parses
-from trpo_lab.answers.find import Answer
-from trpo_lab.answers.load import PACKAGE_FILE, REFERENCE, find_current, given_answers, load
-from trpo_lab.checks.verdict import Verdict, check, not_written
 from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
 from trpo_lab.functions import TRPO_NEEDS, Functions, record_of
 from trpo_lab.homework import stubs
+from trpo_lab.homework.answers.cells import parses
+from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.answers.load import (
+    PACKAGE_FILE,
+    REFERENCE,
+    find_current,
+    given_answers,
+    load,
+)
 from trpo_lab.homework.assignment import current
+from trpo_lab.homework.checks.verdict import Verdict, check, not_written
 from trpo_lab.homework.exercise import Exercise
 
 Function = Callable[..., Any]

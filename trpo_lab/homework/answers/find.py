@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from trpo_lab import kit
-from trpo_lab.answers.document import Document
-from trpo_lab.answers.statements import Statement
 from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.document import Document
+from trpo_lab.homework.answers.statements import Statement
 
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv"}
 KIT_FOLDERS = {"solutions", "autograder", "tests", "benchmarks", "docs", "runs", "build"}

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.distributions import Distribution
 
 from trpo_lab.errors import LabError
-from trpo_lab.heads import make_head
-from trpo_lab.networks import MLP, Network
-from trpo_lab.observations import Normalizer, encode, encoded_shape
+from trpo_lab.rl.heads import make_head
+from trpo_lab.rl.networks import MLP, Network
+from trpo_lab.rl.observations import Normalizer, encode, encoded_shape
 from trpo_lab.settings import Settings
 
 

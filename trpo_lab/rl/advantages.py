@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from trpo_lab.rollouts import Rollout
+from trpo_lab.rl.rollouts import Rollout
 
 
 def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.ndarray:

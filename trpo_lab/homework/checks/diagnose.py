@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trpo_lab.checks import compare
-from trpo_lab.checks.compare import CONVENTIONS, Fault
+from trpo_lab.homework.checks import compare
+from trpo_lab.homework.checks.compare import CONVENTIONS, Fault
 from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Fingerprint
 
 

@@ -1,28 +1,27 @@
-"""The process that an answer runs in. It gets inputs, and returns plain data, a line at a time.
+"""The process that strangers' answers start from.
 
-Run with a socket, it is a server that imports torch once and forks a child for each answer. The
-server never reads an answer, so no child can find an earlier one in its memory.
+Given a socket, it imports torch once and forks a confined worker for each answer. It never reads
+an answer, so no worker can find an earlier one in its memory. Without one, it is that worker.
 """
 
+import ctypes
 import gc
-import json
 import os
 import shutil
 import signal
 import socket
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import torch
 
-from trpo_lab.answers.find import Answer
-from trpo_lab.answers.load import load
-from trpo_lab.checks.observe import observe
-from trpo_lab.errors import LabError
 from trpo_lab.homework.assignment import current
+from trpo_lab.homework.checks.observe import observe
 
-from . import limits
+from . import limits, seccomp
+from .sandbox import MARK
+from .worker import work
 
 
 def main(config: dict[str, Any]) -> None:
@@ -30,37 +29,18 @@ def main(config: dict[str, Any]) -> None:
     if "control" in config:
         _serve(socket.socket(fileno=config["control"]), config)
     else:
-        _work(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), config)
-
-
-def _work(requests: IO[bytes], replies: IO[bytes], config: dict[str, Any]) -> None:
-    def reply(message: Any) -> None:
-        replies.write(json.dumps(message, default=vars).encode() + b"\n")
-        replies.flush()
-
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
-    limits.confine(config)
-    reply("ready")
-    answer = Answer(**json.loads(requests.readline()))
-    try:
-        function = load(answer)
-    except LabError as error:
-        return reply(str(error))
-    reply("")
-    for line in requests:
-        reply(observe(function, json.loads(line)))
+        limits.confine(config)
+        work(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
 
 
 def _serve(control: socket.socket, config: dict[str, Any]) -> None:
-    limits.protect_server()
+    _protect_server()
     if config["warm"]:
         _warm_up()
     gc.freeze()  # or each child's collector would copy every page
     scratch = Path.cwd()
     _wipe(scratch)
-    limits.can_filter()  # loads the library once
+    seccomp.can_filter()  # loads the library once
     control.sendall(b"r")
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         if (child := os.fork()) == 0:
@@ -68,7 +48,8 @@ def _serve(control: socket.socket, config: dict[str, Any]) -> None:
                 control.close()
                 os.setsid()
                 channel = socket.socket(fileno=descriptors[0])
-                _work(channel.makefile("rb"), channel.makefile("wb"), config)
+                limits.confine(config)
+                work(channel.makefile("rb"), channel.makefile("wb"))
             finally:
                 os._exit(0)
         os.close(descriptors[0])
@@ -81,7 +62,7 @@ def _serve(control: socket.socket, config: dict[str, Any]) -> None:
 def _stop(child: int) -> float:
     """End the child and anything it started; returns the processor time that it used."""
     # As process 1 of a sandbox, -1 reaches everything else in it.
-    for target in (child, -1 if limits.is_sandboxed() else -child):
+    for target in (child, -1 if _is_sandboxed() else -child):
         with suppress(ProcessLookupError, PermissionError):
             os.kill(target, signal.SIGKILL)
     usage = os.wait4(child, 0)[2]
@@ -112,3 +93,13 @@ def _warm_up() -> None:
     }
     for exercise, stand_in in stand_ins.items():
         observe(stand_in, current().exercises[exercise].requests())
+
+
+def _is_sandboxed() -> bool:
+    return os.getpid() == 1 and MARK in os.environ
+
+
+def _protect_server() -> None:
+    """Keep children out of this process's memory, and from ending it with a signal."""
+    ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)  # PR_SET_DUMPABLE
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 gets only the signals it handles

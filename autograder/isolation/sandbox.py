@@ -12,6 +12,7 @@ from pathlib import Path
 from trpo_lab import kit
 
 SCRATCH = "/scratch"
+MARK = "TRPO_LAB_SANDBOXED"  # in the environment, inside it
 _FLAGS = ["--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL"]
 _SYSTEM = ["/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"]
 _SCRATCH_SIZE = ("--size", str(16 * 2**20))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from trpo_lab.checks.compare import CONVENTIONS, Fault, faults_in
-from trpo_lab.checks.diagnose import Diagnosis, broken_property, diagnose
+from trpo_lab.homework.checks.compare import CONVENTIONS, Fault, faults_in
+from trpo_lab.homework.checks.diagnose import Diagnosis, broken_property, diagnose
 from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Value
 
 WIDTH = 88
@@ -33,7 +33,9 @@ def not_written(exercise: Exercise, origin: str = "", line: str = "") -> Verdict
 
 def check(exercise: Exercise, fn: Callable[..., Any], origin: str) -> Verdict:
     """Check a function in this process."""
-    from trpo_lab.checks.observe import observe  # the grader judges without importing torch
+    from trpo_lab.homework.checks.observe import (
+        observe,
+    )  # the grader judges without importing torch
 
     return judge(exercise, observe(fn, exercise.requests()), origin)
 

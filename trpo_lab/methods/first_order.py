@@ -1,6 +1,6 @@
-"""The trainer's choice of update: TRPO, or a method without a trust region to compare it with.
+"""Updates without a trust region, to compare TRPO with.
 
-All of them descend the same surrogate, through the same `compute_surr_loss`.
+They descend the same surrogate, through the same `compute_surr_loss`.
 """
 
 from dataclasses import replace
@@ -10,31 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.critics import minibatches
 from trpo_lab.functions import Functions
-from trpo_lab.networks import Adam
+from trpo_lab.rl.adam import Adam, minibatches
 from trpo_lab.settings import Settings
-from trpo_lab.step import Problem, Step, loss_and_kl, move_to, trpo_step, unusable, value_and_grad
+from trpo_lab.step import Problem, Step, loss_and_kl, move_to, unusable, value_and_grad
 
 
-class Update:
-    """The interface, and the TRPO or natural gradient step, which keep no state."""
+class GradientUpdate:
+    """theta - lr * g: the plain policy gradient."""
 
     def __init__(self, theta: Tensor, rng: np.random.Generator) -> None:
         self.rng = rng
-
-    def __call__(self, fns: Functions, problem: Problem, settings: Settings) -> Step:
-        return trpo_step(fns, problem, settings)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Restore what `state_dict` returned."""
-
-
-class GradientUpdate(Update):
-    """theta - lr * g: the plain policy gradient."""
 
     def __call__(self, fns: Functions, problem: Problem, settings: Settings) -> Step:
         measure = loss_and_kl(fns, problem, settings)
@@ -83,8 +69,3 @@ class FirstOrderUpdate(GradientUpdate):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.adam.load_state_dict(state)
-
-
-def make_update(method: str, theta: Tensor, rng: np.random.Generator) -> Update:
-    kinds = {"gradient": GradientUpdate, "first_order": FirstOrderUpdate}
-    return kinds.get(method, Update)(theta, rng)

@@ -9,7 +9,7 @@ from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from trpo_lab.errors import LabError
-from trpo_lab.pendulum import PendulumVectorEnv
+from trpo_lab.rl.pendulum import PendulumVectorEnv
 
 EnvSource = str | Callable[[], gym.Env]  # a Gymnasium id, or a function that makes one env
 _FAST = {"CartPole-v1": CartPoleVectorEnv, "Pendulum-v1": PendulumVectorEnv}

@@ -11,10 +11,10 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from trpo_lab import kit
-from trpo_lab.answers import toggle
-from trpo_lab.answers.find import Answer, Found, find_answers, find_in
 from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
 from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.homework import toggle
+from trpo_lab.homework.answers.find import Answer, Found, find_answers, find_in
 from trpo_lab.homework.assignment import Assignment, current
 
 REFERENCE, GIVEN = "the REFERENCE solution", "the given function"

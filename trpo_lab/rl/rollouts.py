@@ -8,9 +8,9 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from trpo_lab import envs as env_tools
 from trpo_lab.errors import LabError
-from trpo_lab.policies import Policy
+from trpo_lab.rl import envs as env_tools
+from trpo_lab.rl.policies import Policy
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Running strangers' code: a process for each answer, its limits, and its sandbox."""

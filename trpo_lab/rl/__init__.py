@@ -1,0 +1,1 @@
+"""What the algorithm stands on: policies, critics, rollouts, advantages and environments."""

@@ -1,0 +1,34 @@
+"""torch's device, seed and threads, borrowed for a run and given back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from trpo_lab.errors import LabError
+
+
+def torch_device(name: str) -> torch.device:
+    try:
+        return torch.ones(1, device=name).add(1).cpu().sum().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0]
+        raise LabError(f"The device {name!r} cannot be used: {reason}") from error
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random state alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
