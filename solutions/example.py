@@ -1,8 +1,6 @@
-r"""The return from step $t$ on is $G_t = r_t + \gamma r_{t+1} + \gamma^2 r_{t+2} + \dots$
+r"""The return from step $t$ on is $G_t = r_t + \gamma r_{t+1} + \gamma^2 r_{t+2} + \dots$"""
 
-This docstring is Markdown. Students see it above the exercise.
-"""
-
+# The docstring above is Markdown, which students see over the exercise.
 # To assign this, copy it to discounted_returns.py: a file has the name of its function.
 # Files whose names begin with _ are passed over.
 import torch

@@ -30,8 +30,8 @@ class Variant:
 def variants(kind: str) -> list[Variant]:
     """The "right" or the "wrong" ones, each as an answer to its exercise."""
     found = []
-    for exercise in TASKS:
-        path = Path(__file__).parent / "tasks" / exercise / f"{kind}.py"
+    for path in sorted(Path(__file__).parent.glob(f"tasks/*/{kind}.py")):
+        exercise = path.parent.name
         document = Document(path, path.name, TASKS)
         for statement in document.statements:
             node = statement.node

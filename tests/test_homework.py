@@ -95,6 +95,28 @@ def test_a_release_is_built_from_the_sources_and_says_what_it_leaves_out(checkou
     assert b"CS 1: Trust" in released and b"Typed into" not in released
 
 
+def test_the_manuals_recipe_for_a_seventh_exercise_leaves_the_homework_as_it_was(checkout):
+    task = """from solutions.task import Task
+from solutions.tasks.cg import TASK as CG
+TASK = Task("residual", CG.cases, CG.points, probe=CG.probe, chapter="more")"""
+    listed = (checkout / "solutions/tasks/__init__.py").read_text(encoding="utf-8")
+    answer = 'def residual(f_Ax, b, **options):\n    "At x = b."\n    return b - f_Ax(b)\n'
+    files = {
+        "solutions/exercises.py": f"{REFERENCE}\n\n{answer}",
+        "solutions/tasks/residual/__init__.py": task,
+        "solutions/tasks/__init__.py": listed.replace("linesearch", "linesearch, residual"),
+        "solutions/chapters/more.py": '# %% nbgrader={"grade_id": "residual"}\n',
+        "mine/course.toml": 'version = 1\nchapters = ["trpo", "more"]',
+    }
+    said = python("-m", "trpo_lab", "generate", cwd=write(checkout, files))
+    assert len(said.splitlines()) == 1 and "residual.json" in said
+    python("-m", "trpo_lab", "release", "default", cwd=checkout)
+    assert not list((checkout / "default").rglob("residual*"))
+    python("-m", "trpo_lab", "release", "out", "--course=mine", cwd=checkout)
+    write(checkout / "out", {"trpo_lab/exercises.py": answer})
+    assert "20 / 120" in python("-m", "trpo_lab", "check", cwd=checkout / "out", code=1)
+
+
 def test_a_release_is_never_written_over_work(tmp_path, capsys):
     write(tmp_path, {"a/mine.py": "work", "b.zip": "work"})
     assert main(["release", str(tmp_path / "a")]) == main(["release", str(tmp_path / "b")]) == 1

@@ -9,9 +9,20 @@ import zipfile
 
 import nbformat
 import pytest
-from helpers import NO_DAMPING, RIGHT, as_bytes, code_cell, notebook, python, read_csv, write
+from helpers import (
+    COURSE,
+    NO_DAMPING,
+    RIGHT,
+    as_bytes,
+    code_cell,
+    notebook,
+    python,
+    read_csv,
+    write,
+)
 from nbgrader.api import Gradebook
 
+from autograder.course.folder import read_course
 from trpo_lab.cli import main
 
 
@@ -132,6 +143,33 @@ def test_nbgrader_from_generate_to_export(tmp_path, capsys):
     )
     nbgrader("autograde", "trpo")
     assert "Thought again" in graded("split") and "not all marked" in joined()["split"]["note"]
+
+
+def test_a_later_collection_changes_the_rubric_and_the_secret_only_if_asked(tmp_path, capsys):
+    more = COURSE.rubric_text().replace("core = 9", "core = 19")
+    files = {
+        "more.toml": more,
+        "secret": "new",
+        "class/a/a.py": "",
+        "own/course.toml": 'version = 1\ngiven = ["cg"]',
+    }
+    collect = ["nbgrader", str(write(tmp_path, files) / "nb"), f"--collect={tmp_path / 'class'}"]
+    assert main(collect) == 0
+    assert (
+        main(
+            [*collect, f"--rubric={tmp_path / 'more.toml'}", f"--secret-file={tmp_path / 'secret'}"]
+        )
+        == 0
+    )
+    assert main(collect) == 0 and main([*collect, f"--course={tmp_path / 'own'}"]) == 1
+    assert "released with other exercises" in capsys.readouterr().err
+    private = tmp_path / "nb/trpo-lab/trpo"
+    assert (
+        read_course(private).rubric.most() == 110
+        and (private / "course-secret.txt").read_bytes() == b"new\n"
+    )
+    cells = nbformat.read(tmp_path / "nb/source/trpo/trpo.ipynb", 4).cells
+    assert [c.metadata.nbgrader.points for c in cells if c.id == "test_fvp_autograd"] == [25]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")

@@ -1,7 +1,7 @@
 """A course: the folder that holds all that an instructor may change."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,8 +12,7 @@ from solutions.tasks import TASKS
 from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.functions import TRPO_NEEDS
-from trpo_lab.homework import assignment as assignments
-from trpo_lab.homework.assignment import Assignment
+from trpo_lab.homework.assignment import DATA, Assignment, read_exercise
 
 from .. import rubric as rubrics
 from ..grading import Terms
@@ -52,9 +51,8 @@ class Course:
 
     @cached_property
     def assignment(self) -> Assignment:
-        stored = assignments.read(assignments.DATA).exercises
         exercises = {
-            name: record(task, number) if task.is_own else replace(stored[name], number=number)
+            name: record(task, number) if task.is_own else read_exercise(DATA, name, number)
             for number, (name, task) in enumerate(self.tasks.items(), start=1)
         }
         given = {
@@ -67,7 +65,10 @@ class Course:
 
     @cached_property
     def rubric(self) -> Rubric:
-        defaults = {task.name: task.points for task in self.tasks.values() if task.is_own}
+        """A rubric lists TRPO's six, as it always has. Any other exercise brings its points."""
+        defaults = {
+            name: task.points for name, task in self.tasks.items() if name not in TRPO_NEEDS
+        }
         return read_rubric(self.rubric_file, self.assignment, defaults)
 
     def rubric_text(self) -> str:
@@ -95,7 +96,7 @@ class Course:
     def grading_files(self) -> dict[str, bytes]:
         """A copy of the course from which `read_course` grades just as this one does."""
         files = {f"exercises/{file.name}": file.read_bytes() for file in self.assignment.references}
-        if self.folder:
+        if self.config.lines:
             files[NAME] = "\n".join([*self.config.lines, ""]).encode()
         return files | {"rubric.toml": self.rubric_text().encode()}
 

@@ -15,10 +15,10 @@ from typing import Any
 import nbformat
 
 from solutions.recording import record
+from solutions.tasks import TASKS
 from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, write_atomic, write_json
-from trpo_lab.homework import assignment as assignments
 from trpo_lab.homework.answers.cells import source_of
 from trpo_lab.homework.answers.load import PACKAGE_FILE
 from trpo_lab.homework.assignment import DATA, LECTURE_DATA, Assignment
@@ -75,7 +75,6 @@ def generate(course: Course, run: bool = False, check: bool = False) -> tuple[li
             stale.append(path)
             if not check:
                 write_atomic(path, text)
-    assignments.read.cache_clear()
     ledger, kept = Ledger(course), []
     for path, text in _copies(course, run).items():
         if ledger.holds_work(path) and _differs(path, text):
@@ -124,9 +123,11 @@ def _course_data(course: Course) -> dict[Path, str]:
 
 
 def _kit_data(course: Course) -> dict[Path, str]:
-    exercises = {name: record(task, 0) for name, task in course.tasks.items()}
+    """A check for each of the kit's exercises, and the default homework as the assignment."""
+    exercises = {name: record(task, number) for number, (name, task) in enumerate(TASKS.items(), 1)}
+    default = Assignment(course.config.chapters, {name: exercises[name] for name in course.tasks})
     files = {}
-    for name, text in data_files(Assignment(course.config.chapters, exercises)).items():
+    for name, text in (data_files(Assignment([], exercises)) | data_files(default)).items():
         new = re.sub(r"\d+\.\d{9,}(e[-+]\d+)?", _shortened, text)
         old = (DATA / name).read_text(encoding="utf-8") if (DATA / name).exists() else "0"
         # The last digits depend on the processor: numbers that still hold are left as they are.

@@ -106,6 +106,9 @@ def _with_places(cells: list[NotebookNode], tasks: list[Task]) -> list[NotebookN
     ]
     ends = [i for i, cell in enumerate(cells) if "ending" in cell.metadata.get("tags", ())]
     end = min(ends, default=len(cells))
+    if added and end and cells[0].cell_type == "markdown":  # its overview does not list them
+        names = ", ".join(f"`{name_of(cell)}`" for cell in added)
+        cells[0].source += f"\n\n**There is more to do at the end of this notebook:** {names}."
     title = [new_markdown_cell(f"## Further exercise{'s' * (len(added) > 1)}")] if added else []
     return [*cells[:end], *title, *added, *cells[end:]]
 

@@ -11,6 +11,7 @@ import nbformat
 from trpo_lab import __version__, kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import require_empty, write_atomic
+from trpo_lab.homework.checks.plain_probe import PlainProbe
 
 from . import requirements
 from .chapters import is_model_answer
@@ -50,7 +51,7 @@ def handout_files(course: Course) -> Files:
         return Template((TEMPLATES / name).read_text(encoding="utf-8")).substitute(values).encode()
 
     files = {n: x for n, x in code_files(course).items() if not n.startswith(_FOR_INSTRUCTORS)}
-    if not course.assignment.references:
+    if not any(task.probe is PlainProbe for task in course.tasks.values()):
         del files["trpo_lab/homework/checks/plain_probe.py"]
     books = {f"lab/{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
     files |= {name: f"{nbformat.writes(book)}\n".encode() for name, book in books.items()}

@@ -45,8 +45,10 @@ def solutions(args: argparse.Namespace) -> None:
     from autograder.one_submission import terms_for
     from trpo_lab.homework import toggle
     from trpo_lab.homework.answers.load import select
+    from trpo_lab.homework.assignment import current
 
-    assignment = terms_for(args.course, None).assignment
+    in_course = args.course or Path("course.toml").exists()
+    assignment = terms_for(args.course, None).assignment if in_course else current()
     names = list(assignment.exercises)
     if unknown := [name for name in args.exercises if name not in names]:
         raise LabError(f"There is no exercise {unknown[0]}. They are: {', '.join(names)}.")

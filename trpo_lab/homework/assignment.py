@@ -31,13 +31,14 @@ def current() -> Assignment:
     return read(LECTURE_DATA.resolve() if (LECTURE_DATA / "assignment.json").exists() else DATA)
 
 
+def read_exercise(folder: Path, name: str, number: int) -> Exercise:
+    return Exercise.from_data(read_json(folder / f"{name}.json", VERSION), number)
+
+
 @cache
 def read(folder: Path) -> Assignment:
     data = read_json(folder / "assignment.json", VERSION)
-    exercises = {
-        name: Exercise.from_data(read_json(folder / f"{name}.json", VERSION), number)
-        for number, name in enumerate(data["exercises"], start=1)
-    }
+    exercises = {e: read_exercise(folder, e, n) for n, e in enumerate(data["exercises"], start=1)}
     references = [folder / path for path in data["references"]]
     home = kit.ROOT if folder == DATA else folder.parent
     return Assignment(data["chapters"], exercises, data["given"], references, home)
