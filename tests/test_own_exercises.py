@@ -188,3 +188,19 @@ def test_cases_that_a_wrong_answer_could_pass_are_pointed_out(tmp_path):
     assert "a constant would pass" in review(with_file(tmp_path, "mine", returning("x * 0")))[-1]
     fixed = returning("x * 2").replace("rng.uniform(1, 2, 3)", "1.0") + '    yield "two", {"x": 2}'
     assert "no hidden cases" in review(with_file(tmp_path, "mine", fixed))[-1]
+
+
+def test_a_helper_that_students_are_told_of_but_lack_is_pointed_out(tmp_path):
+    text = returning("twice(x)").replace("The contract.", "Use `twice`.")
+    text += "def twice(x):\n    return 2 * x\n"
+    assert "mine mentions twice" in review(with_file(tmp_path, "mine", text))[-1]
+    chapter = (SOLUTIONS / "chapters/trpo.py").read_text(encoding="utf-8")
+    write(tmp_path, {"chapters/trpo.py": chapter + "\n# %%\ndef twice(x):\n    return 2 * x\n"})
+    assert review(open_course(tmp_path))[2:] == []
+
+
+def test_a_failure_shows_keys_in_one_order_and_truth_values_as_words(tmp_path):
+    course = with_file(tmp_path, "mine", returning("{'a': float(x[0]), 'b': True}"))
+    text = check(course.assignment.exercises["mine"], lambda x: {"b": False, "a": 0.0}, "").text
+    assert text.index("your result['a']") < text.index("your result['b']")
+    assert "True  (bool)" in text and "False  (bool)" in text

@@ -112,4 +112,4 @@ def _syntax_error(path: Path, lines: list[str], error: tomllib.TOMLDecodeError) 
         advice = " Text with a backslash goes in 'single quotes'."
     elif key in _KINDS:
         advice = f" {key} must be {_KINDS[key][1]}."
-    return LabError(f"{path}, line {number}: {str(error).partition(' (at ')[0]}: {line}{advice}")
+    return LabError(f"{path}, line {number}: {str(error).partition(' (at ')[0]}.{advice}\n  {line}")

@@ -83,7 +83,9 @@ def _notices(
     """What may make the whole class's points differ from those that it was promised."""
     for text, students in other_rubrics.items():
         who = ", ".join(students[:3]) + f" and {len(students) - 3} more" * (len(students) > 3)
-        yield f"{text} That concerns {who}. Unless you mean it, give its --course or --rubric."
+        advice = "Unless you mean it, grade again with the --course or --rubric of the release."
+        graded = ", ".join(course.rubric.points)
+        yield f"{text} That concerns {who}. Graded here: {graded}. {advice}"
     if marks and marks.rubric_stamp not in ("", course.rubric.stamp):
         yield "nbgrader has another rubric for this assignment. Give the same --course or --rubric."
     if course.config.percent_per_day:

@@ -29,7 +29,7 @@ def notebooks(course: Course, form: Form) -> dict[str, NotebookNode]:
     for chapter, notebook in chapters.items():
         tasks = [task for task in course.tasks.values() if task.chapter == chapter]
         cells = _with_questions(notebook.cells, course.config.skip_questions, form)
-        cells = list(_with_exercises(_with_places(cells, tasks), course, form))
+        cells = list(_with_exercises(_with_places(cells, tasks, course.config.given), course, form))
         _fill_in(cells, tasks, course)
         notebook.cells = [*_front_page(course), *cells]
         _finish(notebook, form)
@@ -96,7 +96,9 @@ def _with_questions(source: list[NotebookNode], skip: list[str], form: Form) -> 
     return [cell for cell in cells if cell.source or name_of(cell) or cell.cell_type == "code"]
 
 
-def _with_places(cells: list[NotebookNode], tasks: list[Task]) -> list[NotebookNode]:
+def _with_places(
+    cells: list[NotebookNode], tasks: list[Task], given: list[str]
+) -> list[NotebookNode]:
     """An exercise for which the chapter has no cell goes before its ending."""
     placed = set(map(name_of, cells))
     added = [
@@ -106,8 +108,8 @@ def _with_places(cells: list[NotebookNode], tasks: list[Task]) -> list[NotebookN
     ]
     ends = [i for i, cell in enumerate(cells) if "ending" in cell.metadata.get("tags", ())]
     end = min(ends, default=len(cells))
-    if added and end and cells[0].cell_type == "markdown":  # its overview does not list them
-        names = ", ".join(f"`{name_of(cell)}`" for cell in added)
+    names = ", ".join(f"`{name}`" for name in map(name_of, added) if name not in given)
+    if names and end and cells[0].cell_type == "markdown":  # its overview does not list them
         cells[0].source += f"\n\n**There is more to do at the end of this notebook:** {names}."
     title = [new_markdown_cell(f"## Further exercise{'s' * (len(added) > 1)}")] if added else []
     return [*cells[:end], *title, *added, *cells[end:]]

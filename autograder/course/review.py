@@ -1,5 +1,6 @@
 """What an instructor should hear about a course before students get it."""
 
+import re
 from collections.abc import Iterator
 
 from solutions.recording import draw_cases
@@ -16,10 +17,12 @@ def review(course: Course) -> list[str]:
     questions = [tags(cell)["points"] for cell in cells if is_model_answer(cell)]
     points = ", ".join(f"{name} {course.rubric.most(name):g}" for name in course.rubric.points)
     given = f" Given: {', '.join(course.config.given)}." * bool(course.config.given)
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    notes = [*_left_out(course), *_withheld(course, code), *_weak_exercises(course)]
     return [
         f"Code: {course.rubric.most():g} points ({points or 'no exercise'}).{given}",
         f"Written questions: {len(questions)}, for {sum(questions):g} points.",
-        *(f"Note: {text}" for text in (*_left_out(course), *_weak_exercises(course))),
+        *(f"Note: {text}" for text in notes),
     ]
 
 
@@ -34,6 +37,17 @@ def _left_out(course: Course) -> Iterator[str]:
     for path in sorted(p for f in ("chapters", "exercises") for p in course.folder.glob(f"{f}/*")):
         if path not in used and not path.name.startswith(("_", ".")):
             yield f"{path} is not used. Sources end in .py, and chapters are listed in course.toml."
+
+
+def _withheld(course: Course, code: str) -> Iterator[str]:
+    """Helpers that students are told of, and that no cell of theirs defines."""
+    for task in (task for task in course.graded if task.is_own):
+        told = f"{task.text}\n{task.stub}"
+        helpers = "\n".join(task.needs(task.definition))
+        for name in re.findall(r"(?m)^(?:def |class |(?=\w+ =))(\w+)", helpers):
+            defined = re.search(rf"(?m)^(def |class |(?=\w+ =)){name}\b", code)
+            if re.search(rf"`{name}\b|\b{name}\(", told) and not defined:
+                yield f"{task.name} mentions {name}, which students lack. Copy it to the chapter."
 
 
 def _weak_exercises(course: Course) -> Iterator[str]:

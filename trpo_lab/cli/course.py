@@ -166,10 +166,14 @@ def nbgrader(args: argparse.Namespace) -> None:
     else:
         remarks = review(course)
         nb.add_assignment(root, name, course, args.secret_file)
-        print(*remarks, f"Added. Next, in {root}: nbgrader generate_assignment {name}", sep="\n")
+        print(
+            *remarks,
+            f"Added. Next, in {root.resolve()}: nbgrader generate_assignment {name}",
+            sep="\n",
+        )
     if args.collect:
         print(*changes, *nb.add_submissions(root, name, args.collect), sep="\n")
-        print(f"Next, in {root}: nbgrader autograde {name}" + " --force" * bool(changes))
+        print(f"Next, in {root.resolve()}: nbgrader autograde {name}" + " --force" * bool(changes))
 
 
 def gradescope(args: argparse.Namespace) -> None:

@@ -33,9 +33,7 @@ def not_written(exercise: Exercise, origin: str = "", line: str = "") -> Verdict
 
 def check(exercise: Exercise, fn: Callable[..., Any], origin: str) -> Verdict:
     """Check a function in this process."""
-    from trpo_lab.homework.checks.observe import (
-        observe,
-    )  # the grader judges without importing torch
+    from trpo_lab.homework.checks.observe import observe  # the grader judges without torch
 
     return judge(exercise, observe(fn, exercise.requests()), origin)
 
@@ -47,7 +45,8 @@ def judge(exercise: Exercise, behaviours: list[Behaviour], origin: str) -> Verdi
     faults = [f for run in zip(exercise.cases, behaviours, strict=True) for f in faults_in(*run)]
     total = len(exercise.cases)
     if not faults:
-        text = f"{exercise.label} passed all {total} cases. Checked: {origin}."
+        cases = f"all {total} cases" if total > 1 else "its one case"
+        text = f"{exercise.label} passed {cases}. Checked: {origin}."
         return Verdict(exercise.name, "passed", text, origin)
 
     faults.sort(key=lambda fault: fault.aspect in CONVENTIONS)  # wrong results come first
@@ -105,13 +104,14 @@ def _inputs(case: Case) -> Iterator[tuple[str, Any]]:
 
 
 def _results(name: str, result: Behaviour) -> list[tuple[str, str]]:
-    items = result.items or {"": result}
-    rows = [(name + path, _describe(x)) for path, x in items.items() if x.value or len(items) < 9]
+    items = sorted(result.items.items()) or [("", result)]
+    rows = [(name + path, _describe(x)) for path, x in items if x.value or len(items) < 9]
     return rows if len(rows) < 9 else [(name, f"{_format(result.value)}  ({result.kind})")]
 
 
 def _describe(x: Value) -> str:
-    shown = _format(x.value if x.shape else next(iter(x.value), ""))
+    value = [*map(bool, x.value)] if "bool" in (x.kind, x.dtype) else x.value
+    shown = _format(value if x.shape else next(iter(value), ""))
     return f"{shown}  ({x.dtype}, shape {tuple(x.shape)})" if x.dtype else f"{shown}  ({x.kind})"
 
 
