@@ -6,7 +6,7 @@ import nbformat
 import numpy as np
 import pytest
 import torch
-from helpers import COURSE, SOLUTIONS
+from helpers import COURSE, SOLUTIONS, python
 from nbclient import NotebookClient
 from torch.distributions import Categorical
 
@@ -46,6 +46,11 @@ def test_generated_files_are_up_to_date():
     solved = nbformat.read(SOLUTIONS / "trpo_solved.ipynb", 4)
     sources = [cell.source for cell in notebooks(COURSE, "solved")["trpo"].cells]
     assert [cell.source for cell in solved.cells] == sources, "run: trpo-lab generate --solved"
+
+
+def test_the_stored_checks_hold_on_a_processor_that_rounds_otherwise(checkout):
+    kind = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
+    assert "Wrote" not in python("-m", "trpo_lab", "generate", cwd=checkout, **kind)
 
 
 def test_the_two_state_problem_has_the_figures_that_the_text_gives(fns):

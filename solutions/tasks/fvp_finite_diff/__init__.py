@@ -25,7 +25,7 @@ def cases(rng: Rng) -> Iterator[Case]:
     yield Case("a quadratic, with a large eps", "eps", inputs, TOLERANCE)
     yield other_eps
     inputs = quadratic(rng, 3, eps=0.05, damping=0.25)
-    yield Case("float32", "conventions", inputs, TOLERANCE, "float32")
+    yield Case("float32", "conventions", inputs, TOLERANCE, "float32", telling=False)
 
 
 DIFFERENCE = "(grad_nearby - grad0) / eps"
