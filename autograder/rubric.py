@@ -51,24 +51,30 @@ class Rubric:
         return stamp[:4] == self.stamp[:4]
 
     def earned(self, exercise: str, failed_parts: set[str]) -> float:
-        """A fault for which the rubric has no line counts against the core."""
-        parts = self.points[exercise]
-        if "core" in failed_parts or not failed_parts <= parts.keys():
+        if self._core_fails(exercise, failed_parts):
             return 0
+        parts = self.points[exercise]
         return round(sum(x for part, x in parts.items() if part not in failed_parts), 6)
 
     def explain(self, exercise: str, failed_parts: set[str]) -> str:
-        if "core" in failed_parts or not failed_parts <= self.points[exercise].keys():
+        if self._core_fails(exercise, failed_parts):
             return "Points: none, until the core cases pass."
         lost = [f"{x:g} for {p}" for p, x in self.points[exercise].items() if p in failed_parts]
         return f"Points lost, by the parts of the rubric: {', '.join(lost)}."
+
+    def _core_fails(self, exercise: str, failed_parts: set[str]) -> bool:
+        """A fault for which the rubric has no line counts against the core."""
+        return "core" in failed_parts or not failed_parts <= self.points[exercise].keys()
+
+
+def toml_lines(path: Path) -> list[str]:
+    return decode(path.read_bytes())[0].replace("\u00a0", " ").splitlines()
 
 
 def read_rubric(path: Path, assignment: Assignment, defaults: Points | None = None) -> Rubric:
     """An exercise needs no table if it is given, or has `defaults`."""
     try:
-        text = decode(path.read_bytes())[0].replace("\u00a0", " ")
-        data = (defaults or {}) | tomllib.loads("\n".join(text.splitlines()))
+        data = (defaults or {}) | tomllib.loads("\n".join(toml_lines(path)))
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise LabError(f"Cannot read the rubric {path}: {error}") from error
     check_version(data, VERSION, path)

@@ -11,7 +11,8 @@ from typing import Any
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
-from trpo_lab.homework.answers.cells import decode
+
+from ..rubric import toml_lines
 
 VERSION = 1
 NAME = "course.toml"
@@ -63,7 +64,7 @@ class Config:
 
 
 def read_config(path: Path) -> Config:
-    lines = decode(path.read_bytes())[0].replace("\u00a0", " ").splitlines()
+    lines = toml_lines(path)
     try:
         data = tomllib.loads("\n".join(lines))
     except tomllib.TOMLDecodeError as error:

@@ -18,6 +18,7 @@ _FROM_THE_KIT = re.compile(r"(trpo_lab|autograder)/(?!exercises\.py).*\.py")
 
 def leaks(files: dict[str, bytes], course: Course) -> Iterator[str]:
     everywhere = dict(_forbidden_texts(course))
+    lines = {task.name: _lines(task, course) for task in course.graded}
     for name, content in files.items():
         if re.search(r"(^|/)(\.git|solutions|course|tasks)/|secret\.txt$|\.pyc$", name):
             yield f"{name} is for instructors"
@@ -33,7 +34,7 @@ def leaks(files: dict[str, bytes], course: Course) -> Iterator[str]:
         for task in tasks:
             if any(_fills_in(text, task.name) for text in texts):
                 yield f"{name} has a filled-in exercise, {task.name}"
-            for line in _lines(task, course):
+            for line in lines[task.name]:
                 if _squeezed(line) in squeezed:
                     yield f"{name} has a line of the reference {task.name}: {line}"
         yield from {f"{name} has {what}" for piece, what in everywhere.items() if piece in squeezed}

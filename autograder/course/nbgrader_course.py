@@ -27,7 +27,7 @@ from .nbgrader_hooks import PRIVATE
 from .notebooks import notebooks
 from .results import file_name
 from .search import unpack
-from .written import students_cells, tags, written_answers
+from .written import students_cells, written_answers
 
 CONFIGURATION = """
 # The TRPO lab's assignments are graded by its own grader. Others are left as they were.
@@ -98,7 +98,7 @@ def _set_points(root: Path, name: str, course: Course) -> None:
     """In the source, and in the gradebook, whose points and checksums nbgrader goes by."""
     for path in (root / "source" / name).glob("*.ipynb"):
         notebook = nbformat.read(path, 4)
-        cells = {tags(cell).get("grade_id"): cell for cell in notebook.cells}
+        cells = {name_of(cell): cell for cell in notebook.cells}
         tests = {f"test_{e}": course.rubric.most(e) for e in course.rubric.points}
         tests = {test: points for test, points in tests.items() if test in cells}
         for test, points in tests.items():
@@ -172,7 +172,7 @@ def _changed_answers(root: Path, name: str, student: str, upload: Path) -> set[s
     changed, paths = set(), list((root / "autograded" / student / name).glob("*.ipynb"))
     for path in (path for path in paths if (root / "source" / name / path.name).exists()):
         shown = json.loads(path.read_bytes())["cells"]
-        marked = {tags(cell).get("grade_id"): source_of(cell) for cell in shown}
+        marked = {name_of(cell): source_of(cell) for cell in shown}
         answers = written_answers(students_cells(upload, shown), shown)
         changed |= {question for question, text in answers.items() if text != marked[question]}
     return changed if paths else None

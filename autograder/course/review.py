@@ -11,6 +11,8 @@ from .generate import Ledger
 from .notebooks import notebooks
 from .written import tags
 
+_DEFINED = re.compile(r"^(?:def |class |(?=\w+ =))(\w+)", re.MULTILINE)
+
 
 def review(course: Course) -> list[str]:
     cells = [cell for book in notebooks(course, "source").values() for cell in book.cells]
@@ -41,12 +43,12 @@ def _left_out(course: Course) -> Iterator[str]:
 
 def _withheld(course: Course, code: str) -> Iterator[str]:
     """Helpers that students are told of, and that no cell of theirs defines."""
+    handed_out = _DEFINED.findall(code)
     for task in (task for task in course.graded if task.is_own):
         told = f"{task.text}\n{task.stub}"
         helpers = "\n".join(task.needs(task.definition))
-        for name in re.findall(r"(?m)^(?:def |class |(?=\w+ =))(\w+)", helpers):
-            defined = re.search(rf"(?m)^(def |class |(?=\w+ =)){name}\b", code)
-            if re.search(rf"`{name}\b|\b{name}\(", told) and not defined:
+        for name in _DEFINED.findall(helpers):
+            if re.search(rf"`{name}\b|\b{name}\(", told) and name not in handed_out:
                 yield f"{task.name} mentions {name}, which students lack. Copy it to the chapter."
 
 

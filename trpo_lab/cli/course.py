@@ -189,11 +189,12 @@ def gradescope(args: argparse.Namespace) -> None:
 def generate(args: argparse.Namespace) -> None:
     """Bring the notebooks in lab/ up to date with their sources, for reading and lecturing."""
     from autograder.course.generate import generate
+    from trpo_lab.homework.assignment import LECTURE_DATA
 
     with _needing_nbgrader():
         written, kept = generate(_course(args), run=args.solved)
     for path in written:
-        if path.parent.name != ".trpo-lab":
+        if path.parent.name != LECTURE_DATA.name:
             print(f"Wrote {path}")
     for path in kept:
         print(f"Left {path} alone: it has been typed in. Move it away to get a new one.")

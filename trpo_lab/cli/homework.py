@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab.cli.options import add_answers, add_command, add_course
-from trpo_lab.errors import LabError
 
 
 def add_commands(commands: Any) -> None:
@@ -50,8 +49,7 @@ def solutions(args: argparse.Namespace) -> None:
     in_course = args.course or Path("course.toml").exists()
     assignment = terms_for(args.course, None).assignment if in_course else current()
     names = list(assignment.exercises)
-    if unknown := [name for name in args.exercises if name not in names]:
-        raise LabError(f"There is no exercise {unknown[0]}. They are: {', '.join(names)}.")
+    assignment.require_known(args.exercises)
     if args.action != "status":
         toggle.switch(args.action == "on", args.exercises or names)
     on, answers = toggle.switched_on(names), select(assignment, None, False).answers()

@@ -1,10 +1,12 @@
 """An assignment: a choice of chapters and exercises."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from trpo_lab import kit
+from trpo_lab.errors import LabError
 from trpo_lab.files import read_json
 from trpo_lab.homework.exercise import Exercise
 
@@ -24,6 +26,11 @@ class Assignment:
     @property
     def graded(self) -> list[Exercise]:
         return [e for e in self.exercises.values() if e.name not in self.given]
+
+    def require_known(self, names: Iterable[str]) -> None:
+        if unknown := [name for name in names if name not in self.exercises]:
+            known = ", ".join(self.exercises)
+            raise LabError(f"There is no exercise {unknown[0]}. They are: {known}.")
 
 
 def current() -> Assignment:

@@ -60,9 +60,8 @@ test_once.__test__ = False  # type: ignore[attr-defined]  # or pytest would coll
 
 def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
     """The functions in a notebook's `globals()`, once those `needed` (by default TRPO's) pass."""
+    current().require_known(needed)
     exercises = current().exercises
-    if unknown := [name for name in needed if name not in exercises]:
-        raise LabError(f"There is no exercise {unknown[0]}. They are: {', '.join(exercises)}.")
     chosen = {name: _choose(name, namespace.get(name)) for name in needed or TRPO_NEEDS}
     written = {name: fn for name, fn in chosen.items() if fn is not None}
     if waiting := [exercises[name].label for name in chosen if name not in written]:
