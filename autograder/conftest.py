@@ -1,5 +1,6 @@
 """The options, the grading and the score table of `pytest autograder`."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ import pytest
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.load import notebooks, select
+from trpo_lab.homework.answers.choose import own_files
 
+from .assess import Assessor
 from .grading import Score, Terms, table
-from .one_submission import grade_one, terms_for
+from .one_submission import graded, terms_for, work_for
+from .submit import remarks_on
 
 SCORES = pytest.StashKey[list[Score]]()
 NOTES = pytest.StashKey[list[str]]()
@@ -19,7 +22,9 @@ NOTES = pytest.StashKey[list[str]]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("TRPO lab")
-    group.addoption("--answers", metavar="PATH", help="grade this notebook, .py file or folder")
+    group.addoption(
+        "--answers", metavar="PATH", help="grade this notebook, .py file, zip or folder"
+    )
     group.addoption("--solutions", action="store_true", help="grade the reference")
     group.addoption("--rubric", metavar="FILE", type=Path, help="use this rubric")
     if kit.is_complete():
@@ -40,18 +45,26 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.fixture(scope="session")
-def scores(pytestconfig: pytest.Config, notes: list[str]) -> dict[str, Score]:
+def assessor(pytestconfig: pytest.Config, notes: list[str]) -> Iterator[Assessor]:
     terms, option = _terms(pytestconfig), pytestconfig.getoption
     path, solutions = option("answers", None), option("solutions", False)
     try:
-        found = select(terms.assignment, path, solutions)
-        pytestconfig.stash[SCORES] = grade_one(terms, found.answers())
+        with graded(terms, work_for(terms, path, solutions)) as (result, assessor):
+            pytestconfig.stash[SCORES] = result.scores
+            notes += result.doubts
+            if not (path or solutions):
+                files = own_files(terms.assignment)
+                notes += remarks_on(files, terms.assignment)
+                notes.append(
+                    f"Graded: {', '.join(files)}. `trpo-lab submit` packs them to hand in."
+                )
+            yield assessor
     except LabError as error:
         pytest.exit(str(error), returncode=1)
-    notes += terms.rubric.differences(found.stamps)
-    if not (path or solutions) and (files := notebooks(terms.assignment)):
-        blank = sum(file.read_bytes().count(b"YOUR ANSWER HERE") for file in files)
-        notes.append(f"That is for the code. Written questions still blank: {blank}.")
+
+
+@pytest.fixture(scope="session")
+def scores(pytestconfig: pytest.Config, assessor: Assessor) -> dict[str, Score]:
     return {score.exercise: score for score in pytestconfig.stash[SCORES]}
 
 

@@ -1,15 +1,18 @@
-"""From answers to points. The comparison happens here, outside the student's process."""
+"""From a function to points. The comparison happens here, outside the student's process."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.assignment import Assignment
 from trpo_lab.homework.checks.compare import faults_in
 from trpo_lab.homework.checks.verdict import Verdict, judge, not_written
 from trpo_lab.homework.exercise import Behaviour, Case, Exercise
 
-from .isolation.runner import Runner
+from .isolation.runner import Stopped
+from .isolation.session import Session, Version
+from .replay.held import BROKEN, END, STRICTLY, Held
 from .rubric import Rubric
 
 
@@ -39,44 +42,93 @@ class Score:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """How one version of an answer did."""
+
+    score: Score
+    version: Version | None = None
+    cause: str = ""  # the name, module or file that it lacked, if it did
+
+    @classmethod
+    def of(cls, verdict: Verdict, terms: Terms, version: Version | None, cause: str = "") -> Self:
+        name, rubric, found = verdict.exercise, terms.rubric, verdict.diagnosis
+        ran = verdict.status in ("passed", "wrong")
+        points = rubric.earned(name, verdict.failed_parts) if ran else 0
+        if verdict.status == "wrong":
+            verdict.text += f"\n\n{rubric.explain(name, verdict.failed_parts)}"
+        said = verdict.text, verdict.origin, *((found.name, found.message) if found else ())
+        return cls(Score(name, verdict.status, points, rubric.most(name), *said), version, cause)
+
+    @classmethod
+    def blank(cls, exercise: Exercise, terms: Terms) -> Self:
+        return cls.of(not_written(exercise), terms, None)
+
+
+@dataclass(frozen=True)
 class Grader:
     terms: Terms
-    runner: Runner
+    session: Session
 
-    def score(self, exercise: Exercise, answer: Answer | None) -> Score:
-        verdict = self._verdict(exercise, answer) if answer else not_written(exercise)
-        rubric = self.terms.rubric
-        ran = verdict.status in ("passed", "wrong")
-        points = rubric.earned(exercise.name, verdict.failed_parts) if ran else 0
-        if verdict.status == "wrong":
-            verdict.text += f"\n\n{rubric.explain(exercise.name, verdict.failed_parts)}"
-        found = verdict.diagnosis
-        return Score(
-            exercise.name,
-            verdict.status,
-            points,
-            rubric.most(exercise.name),
-            verdict.text,
-            verdict.origin,
-            *((found.name, found.message) if found else ()),
-        )
+    def counted(self, wanted: list[tuple[Exercise, int, Held]]) -> dict[tuple[str, int], Trial]:
+        """For exercises in documents: the last version, or the last tested if that earns more.
 
-    def _verdict(self, exercise: Exercise, answer: Answer) -> Verdict:
-        name, origin = answer.exercise, answer.origin
-        hidden = self.terms.hidden.get(name)
+        All share one worker at first. Whatever loses points there is tried again in a worker of
+        its own, so neither an accident nor another exercise can be the cause.
+        """
+        shared = [
+            self._try(*one, END, alone=False) if one[2].last == END else None for one in wanted
+        ]
+        return {
+            (exercise.name, document): self._confirmed(exercise, document, held, trial)
+            for (exercise, document, held), trial in zip(wanted, shared, strict=True)
+        }
+
+    def _confirmed(
+        self, exercise: Exercise, document: int, held: Held, last: Trial | None
+    ) -> Trial:
+        if last and last.score.status == "passed":
+            return last
+        trials = [self.alone(exercise, document, held, held.tested)] if held.tested else []
+        if not any(t.score.status == "passed" or last and t.score == last.score for t in trials):
+            trials.insert(0, self.alone(exercise, document, held, held.last))
+        if held.guessed and all(trial.score.status != "passed" for trial in trials):
+            trials.append(
+                self.alone(exercise, document, held, STRICTLY + (held.tested or held.last))
+            )
+        return max(trials, key=lambda trial: trial.score.points)
+
+    def alone(self, exercise: Exercise, document: int, held: Held, moment: str) -> Trial:
+        return self._try(exercise, document, held, moment, alone=True)
+
+    def _try(
+        self, exercise: Exercise, document: int, held: Held, moment: str, alone: bool
+    ) -> Trial:
+        name, origin = exercise.name, held.origins.get(moment.removeprefix(STRICTLY), "")
+        version, hidden = Version(document, moment, name, origin), self.terms.hidden.get(name)
+        if held.state == BROKEN:
+            text = f"{exercise.label} could not be defined: {held.problem}"
+            return Trial.of(Verdict(name, "does not load", text, origin), self.terms, version)
         rounds = [exercise.cases, hidden] if hidden else [exercise.cases]
-        outcome = self.runner.run(answer, list(map(exercise.requests, rounds)))
-        if outcome.trouble in _TROUBLES:
-            text = f"{exercise.label} {_TROUBLES[outcome.trouble]} Checked: {origin}."
-            return Verdict(name, outcome.trouble, text, origin)
-        if outcome.trouble:
-            return Verdict(name, "does not load", outcome.trouble, origin)
-        verdict = judge(exercise, outcome.rounds[0], origin)
+        try:
+            seen = self.session.observe(version, list(map(exercise.requests, rounds)), alone)
+        except Stopped as stop:
+            text = f"{exercise.label} {_TROUBLES[stop.why]} Checked: {origin}."
+            return Trial.of(Verdict(name, stop.why, text, origin), self.terms, version)
+        verdict = judge(exercise, seen[0], origin)
         if hidden and verdict.status != "not written":
-            add_hidden(verdict, hidden, outcome.rounds[1])
-        return verdict
+            add_hidden(verdict, hidden, seen[1])
+        lacks = (
+            " ".join([x.error + ".", *x.line.split("\n")[1:]])
+            for x in seen[0]
+            if _LACKS.match(x.error)
+        )
+        return Trial.of(verdict, self.terms, version, next(lacks, ""))
 
 
+_LACKS = re.compile(
+    r"(Name|Import|ModuleNotFound|FileNotFound|Permission|OS|EOF)Error"
+    r"|AttributeError: module |.*Inert"
+)
 _TROUBLES = {
     "timed out": "ran out of time. Look for a loop that never ends, or a call that waits.",
     "crashed": "ended its process before it had answered: by exiting, or by running out of memory.",

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab.errors import LabError
-from trpo_lab.files import check_version
-from trpo_lab.homework.answers.cells import decode
+from trpo_lab.files import check_version, decode
 from trpo_lab.homework.assignment import Assignment
 
 VERSION = 1
@@ -68,7 +67,7 @@ class Rubric:
 
 
 def toml_lines(path: Path) -> list[str]:
-    return decode(path.read_bytes())[0].replace("\u00a0", " ").splitlines()
+    return decode(path.read_bytes()).replace("\u00a0", " ").splitlines()
 
 
 def read_rubric(path: Path, assignment: Assignment, defaults: Points | None = None) -> Rubric:

@@ -101,17 +101,16 @@ def _mistake(wrong: Any) -> Mistake:
 
 def _require_plain_source(task: Task, scope: dict[str, Any]) -> None:
     """Students get the stub and `arguments`, and nothing else of the file."""
-    document = task.document
-    definitions = [s for s in document.statements if task.name in s.names.binds]
+    definitions = [s for s in task.source.statements if task.name in s.names.binds]
     if len(definitions) > 1:
         raise LabError(f"{task.name} is defined more than once.")
     assert isinstance(definitions[0].node, ast.FunctionDef)
     before, begun, rest = definitions[0].text.partition(BEGIN)
     if begun and (len(ast.parse(before).body[0].body) > 1 or rest.partition(END)[2].strip()):  # type: ignore[attr-defined]
         raise LabError("all that follows the docstring is the answer. Put starter code in a hint.")
-    if any(task.name in s.names.binds for s in document.providing({"arguments"})):
+    if any(task.name in s.names.binds for s in task.source.providing({"arguments"})):
         raise LabError(f"`arguments` goes to students, so it must not use {task.name}.")
-    for statement in document.providing({task.name, "arguments"}):
+    for statement in task.source.providing({task.name, "arguments"}):
         if statement.text.startswith(("from solutions", "import solutions")):
             raise LabError("students do not have `solutions`, so an answer cannot import it.")
 
@@ -119,7 +118,7 @@ def _require_plain_source(task: Task, scope: dict[str, Any]) -> None:
 def _cases(task: Task, scope: dict[str, Any], function: Callable[..., Any], rng: Rng) -> list[Case]:
     signature = inspect.signature(function)
     cases: list[Case] = []
-    source = "\n".join(statement.text for statement in task.document.providing({"arguments"}))
+    source = "\n".join(statement.text for statement in task.source.providing({"arguments"}))
     for item in scope["cases"](rng):
         match item:
             case [str(title), dict(data), *more] if len(more) <= 1:

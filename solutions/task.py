@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from trpo_lab.homework.answers.document import Document
 from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.answers.source import Source
 from trpo_lab.homework.checks.plain_probe import PlainProbe
 from trpo_lab.homework.checks.probes import Probe
 from trpo_lab.homework.exercise import Case
@@ -55,13 +55,13 @@ class Task:
         return self.file != ANSWERS
 
     @cached_property
-    def document(self) -> Document:
-        return Document(self.file, self.file.name, [self.name])
+    def source(self) -> Source:
+        return Source.read(self.file, [self.name])
 
     @cached_property
     def definition(self) -> str:
         """The function, with all that follows its docstring between solution markers."""
-        statement = next(s for s in self.document.statements if self.name in s.names.binds)
+        statement = next(s for s in self.source.statements if self.name in s.names.binds)
         assert isinstance(statement.node, ast.FunctionDef)
         docstring, lines = statement.node.body[0], statement.text.split("\n")
         end = (docstring.end_lineno or 0) - statement.line + 1
@@ -75,10 +75,10 @@ class Task:
         blank = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"
         return re.sub(solution, blank, self.definition, flags=re.DOTALL | re.MULTILINE)
 
-    def needs(self, source: str) -> list[str]:
-        """The imports, constants and helpers of the file that `source` uses."""
-        names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
-        used = self.document.providing(names - {self.name})
+    def needs(self, code: str) -> list[str]:
+        """The imports, constants and helpers of the file that `code` uses."""
+        names = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+        used = self.source.providing(names - {self.name})
         return [statement.text for statement in used if self.name not in statement.names.binds]
 
     def answer(self, definition: str = "") -> Answer:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from solutions.tasks import TASKS
-from trpo_lab.homework.answers.document import Document
 from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.answers.source import Source
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,13 @@ def variants(kind: str) -> list[Variant]:
     found = []
     for path in sorted(Path(__file__).parent.glob(f"tasks/*/{kind}.py")):
         exercise = path.parent.name
-        document = Document(path, path.name, TASKS)
-        for statement in document.statements:
+        source = Source.read(path, TASKS)
+        for statement in source.statements:
             node = statement.node
             if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
                 code = [
-                    (s.where, s.line, s.text.replace(f"def {node.name}(", f"def {exercise}("))
-                    for s in document.providing({node.name})
+                    (s.cell.where, s.line, s.text.replace(f"def {node.name}(", f"def {exercise}("))
+                    for s in source.providing({node.name})
                 ]
                 found.append(Variant(node.name, Answer(exercise, path.name, {"": code})))
     return found

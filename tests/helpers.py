@@ -14,8 +14,10 @@ import nbformat
 import numpy as np
 from gymnasium import spaces
 
+from autograder.assess import Assessor
 from autograder.course.folder import open_course
 from autograder.course.notebooks import exercises_file, notebooks
+from trpo_lab.homework.answers.work import read_work
 
 ROOT = Path(__file__).parent.parent
 SOLUTIONS = ROOT / "solutions"
@@ -30,6 +32,8 @@ RIGHT = {
     for name in EXERCISES
 }
 NO_DAMPING = RIGHT["fvp_autograd"].replace("hessian_v + damping * v", "hessian_v")  # loses 6
+KL = "def compute_kl(p, q):\n    return {}"
+EXACT = "torch.distributions.kl_divergence(p, q)"
 
 
 def script(**changes):
@@ -50,6 +54,15 @@ def notebook(answers=RIGHT, **changes):
 
 def code_cell(source):
     return {"cell_type": "code", "metadata": {}, "outputs": [], "source": source}
+
+
+def cells(*sources):
+    return {"cells": [code_cell(x) if isinstance(x, str) else x for x in sources]}
+
+
+def assessed(files, terms, runner):
+    work = read_work({name: as_bytes(x) for name, x in files.items()}, terms.assignment.exercises)
+    return Assessor(work, terms, runner).assess()
 
 
 def as_bytes(content):

@@ -10,14 +10,14 @@ from helpers import BLANK_PACKAGE, EXERCISES, RIGHT, write
 
 from trpo_lab import LabError, my_functions, test_once
 from trpo_lab.errors import CheckFailed, NotWrittenYet
-from trpo_lab.homework.checks import session
+from trpo_lab.homework.answers import choose
 from trpo_lab.homework.checks.verdict import check
 
 
 @pytest.fixture(autouse=True)
 def blank_package(monkeypatch, tmp_path):
     monkeypatch.setenv("TRPO_LAB_SOLUTIONS", "0")
-    monkeypatch.setattr(session, "PACKAGE_FILE", write(tmp_path, {"a.py": BLANK_PACKAGE}) / "a.py")
+    monkeypatch.setattr(choose, "PACKAGE_FILE", write(tmp_path, {"a.py": BLANK_PACKAGE}) / "a.py")
 
 
 def test_unwritten_is_told_from_wrong():
@@ -88,7 +88,7 @@ def test_a_stub_falls_back_on_the_package_and_then_the_toggle(monkeypatch, capsy
     test_once(cg)
     assert "REFERENCE" in capsys.readouterr().out
     (tmp_path / "mine.py").write_text(RIGHT["cg"], encoding="utf-8")
-    monkeypatch.setattr(session, "PACKAGE_FILE", tmp_path / "mine.py")
+    monkeypatch.setattr(choose, "PACKAGE_FILE", tmp_path / "mine.py")
     test_once(cg)
     assert "mine.py" in capsys.readouterr().out
 

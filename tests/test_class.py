@@ -18,10 +18,10 @@ from helpers import (
     zip_of,
 )
 
+from autograder.archives import open_work
 from autograder.course import batch
 from autograder.course.collect import submissions_in
 from autograder.course.results import file_name
-from autograder.course.search import search
 from trpo_lab.cli import main
 
 ONE = RIGHT["compute_kl"]
@@ -83,10 +83,8 @@ def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch, capsys):
     (out / "results/twice.json").unlink()
     write(folder, {"ann/trpo.ipynb": notebook({"cg": RIGHT["cg"]})})
     shutil.rmtree(folder / "gone")
-    ran, real = [], batch.grade_found
-    monkeypatch.setattr(
-        batch, "grade_found", lambda e, r, f: (ran.append(r.student), real(e, r, f))[1]
-    )
+    ran, real = [], batch.grade_work
+    monkeypatch.setattr(batch, "grade_work", lambda *args: (ran.append(args[2]), real(*args))[1])
     sheet = write(
         tmp_path, {"s.csv": "Student,ID,SIS Login ID,TRPO (7)\nAnn,1,ann,100\nCy,2,cy,\n"}
     )
@@ -175,7 +173,9 @@ def tar_of(name, content):
         (lambda: nested(3), "nested more than 3"),
         (lambda: zip_of({"../../a.py": ONE}), "leads out"),
         (lambda: tar_of("/a.py", b"x"), "leads out"),
-        (lambda: zip_of({"a/" * 30 + "a.py": ONE}), "folders deep"),
+        (lambda: zip_of({"a/" * 20 + "a.py": ONE}), None),
+        (lambda: zip_of({"a/" * 21 + "a.py": ONE}), "folders deep"),
+        (lambda: zip_of({f"{i}.py": "x = 1" for i in range(1999)} | {"a.py": ONE}), None),
         (lambda: zip_of({"a.ipynb": bytes(31_000_000)}), "larger than 30 MB"),
         (lambda: zip_of({f"{i}.py": bytes(21_000_000) for i in range(5)}), "over 100 MB"),
         (lambda: zip_of({f"{i}.py": "" for i in range(2001)}), "2000 files"),
@@ -184,8 +184,8 @@ def tar_of(name, content):
 )
 def test_archives_are_opened_within_their_limits(tmp_path, make, reason):
     with submissions_in(write(tmp_path, {"ann/work.zip": make()})) as (submission,):
-        found = search(submission, COURSE.assignment)
-    assert bool(found.attempts) == (reason is None)
+        found = open_work(submission.entries, COURSE.assignment)
+    assert bool(found.candidates) == (reason is None)
     assert reason is None or reason in found.unreadable[-1]
 
 
@@ -197,7 +197,8 @@ def test_a_link_to_someone_elses_work_is_not_followed(tmp_path):
         pytest.skip("no links here")
     with submissions_in(tmp_path) as submissions:
         assert [
-            bool(search(submission, COURSE.assignment).attempts) for submission in submissions
+            bool(open_work(submission.entries, COURSE.assignment).candidates)
+            for submission in submissions
         ] == [True, False]
 
 

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import COURSE, EXERCISES, script, write
+from helpers import COURSE, EXERCISES, assessed, script, write
 
-from autograder.grading import Grader, add_hidden
+from autograder.grading import add_hidden
 from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
 from solutions.task import Task
 from solutions.tasks import TASKS
 from solutions.variants import variants
-from trpo_lab.homework.answers.find import find_answers
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.observe import observe
 from trpo_lab.homework.checks.verdict import Verdict, check
@@ -46,10 +45,11 @@ def test_right_variants_earn_full_points_through_the_real_grader():
     rubric = COURSE.rubric
     assert len(RIGHT) >= 25
     with runner_for_strangers(rubric, warm=True) as runner:
-        grader = Grader(COURSE.terms("a secret"), runner)
+        terms = COURSE.terms("a secret")
         for variant in RIGHT:
-            score = grader.score(EXERCISES[variant.answer.exercise], variant.answer)
-            assert score.points == score.most, (variant.name, score.text)
+            scores = assessed({"a.py": variant.source}, terms, runner).scores
+            most = rubric.most(variant.answer.exercise)
+            assert sum(score.points for score in scores) == most, variant.name
 
 
 def test_right_variants_take_the_references_step_on_a_real_policy(fns):
@@ -76,18 +76,13 @@ def test_wrong_variants_lose_points_and_are_named():
     assert len(WRONG) >= 80 and named >= 0.9 * len(WRONG)
 
 
-def test_a_wrong_variant_is_no_part_of_any_other_exercises_answer(tmp_path):
-    """Each exercise runs in its own process on its own code, so the others' points cannot move."""
-
-    def code(text):
-        found = find_answers(write(tmp_path, {"a.py": text}) / "a.py", EXERCISES).answers()
-        return {name: {piece[2] for piece in a.modules[""]} for name, a in found.items()}
-
-    clean = code(script())
-    for variant in WRONG:
-        name = variant.answer.exercise
-        spoilt = code(script(**{name: variant.source}))
-        assert {other for other in clean if clean[other] != spoilt[other]} == {name}
+def test_a_wrong_variant_costs_no_other_exercise_a_point():
+    terms = COURSE.terms("secret")
+    with runner_for_strangers(terms.rubric, warm=True) as runner:
+        for variant in WRONG[::20]:
+            name = variant.answer.exercise
+            scores = assessed({"a.py": script(**{name: variant.source})}, terms, runner).scores
+            assert [score.exercise for score in scores if score.points < score.most] == [name]
 
 
 def test_only_equivalent_mutants_survive(fns):

@@ -1,40 +1,43 @@
-"""Finding answers in files as students really save them."""
+"""Taking answers out of files as students really save them, for `load_functions`."""
 
+import builtins
 import json
 
 import pytest
 from helpers import (
     BLANK_PACKAGE,
+    COURSE,
+    EXACT,
     EXERCISES,
+    KL,
     REFERENCE,
     RIGHT,
     as_bytes,
-    code_cell,
+    cells,
     notebook,
     script,
     write,
 )
 
 from trpo_lab import LabError, load_functions
-from trpo_lab.homework.answers.find import find_answers
+from trpo_lab.files import decode
+from trpo_lab.homework.answers import statements
+from trpo_lab.homework.answers.choose import select
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.verdict import check
 
-KL = "def compute_kl(p, q):\n    return {}"
-EXACT = "torch.distributions.kl_divergence(p, q)"
+
+def answers_in(path):
+    return select(COURSE.assignment, path, False)
 
 
 def passing(path):
-    answers = find_answers(path, EXERCISES).answers()
+    answers = answers_in(path)
     return {
         n
         for n, a in answers.items()
         if not a.syntax_error and check(EXERCISES[n], load(a), "").status == "passed"
     }
-
-
-def cells(*sources):
-    return {"cells": [code_cell(source) for source in sources]}
 
 
 @pytest.mark.parametrize(
@@ -51,6 +54,35 @@ def cells(*sources):
         ),
         ("magic.py", f"get_ipython().run_cell_magic('time', '', {script()!r})"),
         ("pasted.py", script().replace("    ", "\u00a0" * 4)),
+        (
+            "greek.py",
+            f"# coding: iso8859-7\nα = 1\n{script()}".replace(
+                "-(", "-'α'.count('\\u03b1') * ("
+            ).encode("iso8859-7"),
+        ),
+        (
+            "merged.ipynb",
+            as_bytes(notebook()).replace(
+                b' "cells": [\n',
+                b'<<<<<<< HEAD\n "a": 1,\n=======\n "a": 2,\n>>>>>>> x\n "cells": [\n',
+            ),
+        ),
+        (
+            "old.ipynb",
+            {
+                "nbformat": 3,
+                "nbformat_minor": 0,
+                "worksheets": [
+                    {"cells": [{"cell_type": "code", "input": script(), "outputs": []}]}
+                ],
+            },
+        ),
+        (
+            "colab.py",
+            "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n# "
+            + script().replace("\n", "\n# ")
+            + "\n",
+        ),
         ("tabs.py", script().replace("    return", "\treturn")),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
@@ -90,6 +122,20 @@ def test_however_it_was_saved(tmp_path, name, content):
             "import logging; log = logging.getLogger(__name__)",
             KL.format(f"log.debug(1) or {EXACT}.mean()"),
         ],
+        [KL.format("0"), "test_once(compute_kl)", KL.format(EXACT + ".mean()")],
+        [
+            "%time ONE = 1",
+            "if __name__ == '__main__':\n  TWO = 2",
+            KL.format(f"display(1) and {EXACT}.mean() * (TWO - ONE)"),
+        ],
+        [f"class A:\n  def f(self, p, q): return {EXACT}.mean()", "compute_kl = A().f"],
+        [
+            "%%writefile h.py\ndef mean(x): return x.mean()",
+            "from h import mean",
+            KL.format(f"mean({EXACT})"),
+        ],
+        ["@torch.compile\n" + KL.format(EXACT + ".mean()")],
+        [KL.format(f"ONE * {EXACT}.mean()"), "    ONE = 1"],
         ["how = {}", "how['f'] = torch.mean", KL.format(f"how['f']({EXACT})")],
         [
             "kl = run('CartPole-v1')",
@@ -125,7 +171,7 @@ def test_experiments_and_settings_of_torch_are_left_out(tmp_path):
         "while True:\n  seen.append(linesearch())",
         KL.format(f"seen.append(1) or {EXACT}.mean()"),
     )
-    answer = find_answers(write(tmp_path, {"a.ipynb": book}), EXERCISES).answers()["compute_kl"]
+    answer = answers_in(write(tmp_path, {"a.ipynb": book}))["compute_kl"]
     assert [text for _, _, text in answer.modules[""]][:-1] == ["import torch", "seen = []"]
 
 
@@ -165,9 +211,7 @@ def test_a_cell_beats_the_package_and_a_copy_of_the_solutions_is_ignored(tmp_pat
             "solutions/exercises.py": REFERENCE,
         },
     )
-    files = {
-        name: answer.file for name, answer in find_answers(tmp_path, EXERCISES).answers().items()
-    }
+    files = {name: answer.file for name, answer in answers_in(tmp_path).items()}
     assert files == {"cg": "lab/trpo.ipynb", "compute_kl": "trpo_lab/exercises.py"}
 
 
@@ -175,7 +219,6 @@ def test_a_stub_that_was_only_begun_gives_way_to_the_package(tmp_path):
     begun = "def cg(f_Ax, b):\n    x = b * 0\n    raise NotImplementedError()"
     write(tmp_path, {"a.ipynb": cells(begun, KL.format(0)), "exercises.py": script()})
     assert passing(tmp_path) == set(EXERCISES) - {"compute_kl"}
-    assert find_answers(tmp_path, EXERCISES).passed_over == {"compute_kl": "exercises.py"}
 
 
 def test_what_cannot_be_used_is_refused_with_a_reason(tmp_path):
@@ -190,3 +233,37 @@ def test_what_cannot_be_used_is_refused_with_a_reason(tmp_path):
     }.items():
         with pytest.raises(LabError, match=reason):
             load_functions(tmp_path / name)
+
+
+def test_loading_has_no_side_effect(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    book = notebook()
+    noise = "print(1)", "f = open('a', 'w')", "!touch b", "%%writefile c.py\n1", "test_once(cg)"
+    book["cells"] += cells(*noise, "if __name__ == '__main__':\n  cg = open('d', 'w'); print(1)")[
+        "cells"
+    ]
+    assert callable(load_functions(write(tmp_path, {"a.ipynb": book})).cg)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.ipynb"] and not capsys.readouterr().out
+
+
+@pytest.mark.parametrize("cell", ["    x = 1", "    return x", "  x = (", "!ls\nx = 1"])
+def test_the_parsing_grows_as_the_notebook_does(tmp_path, monkeypatch, cell):
+    parsed, real = [], builtins.compile
+    monkeypatch.setattr(
+        builtins, "compile", lambda code, *a, **k: (parsed.append(code), real(code, *a, **k))[1]
+    )
+    book = cells(KL.format(EXACT + ".mean()"), *[cell] * 2000)
+    assert "compute_kl" in answers_in(write(tmp_path, {"a.ipynb": book}))
+    assert sum(len(code) for code in parsed if isinstance(code, str)) < 20 * 2000 * len(cell)
+
+
+def test_reading_has_a_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(statements, "READING_SECONDS", 0)
+    with pytest.raises(LabError, match="could not be read in 0 s"):
+        load_functions(write(tmp_path, {"a.py": script()}))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_text_comes_back_from_any_usual_encoding(encoding):
+    for text in ("é", "Zoë – “x”\n", "a,b\r\n" * 999 + "ß"):
+        assert decode(text.encode(encoding)) == text

@@ -1,20 +1,36 @@
 """Student code in its own process: runaways, cheats, the sandbox, and the rubric."""
 
-import re
 import socket
+import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from helpers import COURSE, EXERCISES, NO_DAMPING, REFERENCE, RIGHT, ROOT, SOLUTIONS, write
+from helpers import (
+    COURSE,
+    EXACT,
+    EXERCISES,
+    KL,
+    NO_DAMPING,
+    REFERENCE,
+    RIGHT,
+    ROOT,
+    SOLUTIONS,
+    assessed,
+    cells,
+    notebook,
+    python,
+    script,
+    write,
+)
 
-from autograder.grading import Grader, Terms
+from autograder.grading import Terms
 from autograder.isolation import sandbox, seccomp
 from autograder.isolation.runner import Runner
 from autograder.isolation.strangers import runner_for_strangers
 from autograder.rubric import DEFAULT, read_rubric
 from trpo_lab import LabError
-from trpo_lab.homework.answers.find import Answer
 
 RUBRIC = replace(COURSE.rubric, seconds=1)
 needs_sandbox = pytest.mark.skipif(bool(sandbox.why_unavailable()), reason="needs bubblewrap")
@@ -24,11 +40,12 @@ needs_filter = pytest.mark.skipif(not seccomp.can_filter(), reason="needs libsec
 @pytest.fixture(scope="module")
 def grader():
     with runner_for_strangers(RUBRIC, warm=True) as runner:
-        yield Grader(replace(COURSE.terms("secret"), rubric=RUBRIC), runner)
+        yield replace(COURSE.terms("secret"), rubric=RUBRIC), runner
 
 
 def score(grader, source, name="cg"):
-    return grader.score(EXERCISES[name], Answer(name, "here", {"": [("a.py", 1, source)]}))
+    scores = assessed({"a.py": source}, *grader).scores
+    return next(score for score in scores if score.exercise == name)
 
 
 def doing(body, name="cg"):
@@ -44,7 +61,9 @@ def doing(body, name="cg"):
             "timed out",
         ),
         ("import time; time.sleep(999)", "timed out"),
+        ("sum(range(10**12))", "timed out"),
         ("import os; os._exit(0)", "crashed"),
+        ("import ctypes; ctypes.string_at(0)", "crashed"),
         (
             "import os\nfor fd in range(3, 20):\n  try: os.write(fd, b'[1]\\n')\n  except OSError: pass",
             "crashed",
@@ -65,14 +84,16 @@ def doing(body, name="cg"):
     ],
 )
 def test_it_earns_nothing_and_spoils_nothing(grader, body, status):
-    result = score(grader, doing(body))
-    assert (result.points, result.status) == (0, status)
-    assert score(grader, RIGHT["cg"]).points == 20
+    name = "cg" if "cg" in body else "compute_kl"  # early, so that most are checked after it
+    scores = assessed({"a.py": script(**{name: doing(body, name)})}, *grader).scores
+    assert {s.exercise: (s.points, s.status) for s in scores if s.points < s.most} == {
+        name: (0, status)
+    }
 
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_blanks_and_constants_earn_nothing(grader, name):
-    assert grader.score(EXERCISES[name], None).points == 0
+    assert score(grader, doing("raise NotImplementedError", name), name).points == 0
     for result in ("torch.tensor(0.0).double()", "args[1]", "args[1] * 0", "args[1] - args[2]"):
         assert score(grader, doing(f"return {result}", name), name).points == 0
 
@@ -97,7 +118,7 @@ def test_partial_credit_follows_the_rubric(grader, tmp_path):
         write(tmp_path, {"r.toml": text.replace("\n", "\r\n").encode("utf-16")}) / "r.toml",
         COURSE.assignment,
     )
-    other = replace(grader, terms=replace(grader.terms, rubric=rubric))
+    other = replace(grader[0], rubric=rubric), grader[1]
     assert score(other, NO_DAMPING, "fvp_autograd").points == 0.5
     assert COURSE.rubric.most() == 100
 
@@ -125,9 +146,10 @@ def test_memory_is_limited(grader):
 
 
 @needs_filter
-@pytest.mark.parametrize("body", ["import os; os.fork()", "import os; os.kill(os.getppid(), 0)"])
-def test_processes_cannot_be_started_or_signalled(grader, body):
-    assert "PermissionError" in score(grader, doing(body)).text
+@pytest.mark.parametrize("call", ["fork()", "kill(os.getppid(), 0)", "socket(2, 1, 0)"])
+def test_the_system_itself_refuses_processes_signals_and_sockets(grader, call):
+    body = f"import ctypes, os; raise ValueError(ctypes.CDLL(None).{call})"
+    assert "ValueError: -1" in score(grader, doing(body)).text
 
 
 @needs_sandbox
@@ -149,39 +171,85 @@ def test_the_sandbox_shows_no_files_and_no_network(grader, tmp_path):
 
 @needs_sandbox
 def test_nothing_is_left_behind_for_the_next(grader):
-    places = "['/scratch/a', '/tmp/a', '/dev/shm/a', '/a']"
-    leave = f"for p in {places}:\n  try: open(p, 'w').write('x')\n  except OSError: pass\nraise ValueError(open('a').read())"
-    assert "ValueError: x" in score(grader, doing(leave)).text
+    places = "['a', '/scratch/a', '/tmp/a', '/dev/shm/a', '/a']"
+    leave = f"import ctypes, os\nfor p in {places}: ctypes.CDLL(None).creat(p.encode(), 0o666)\nraise ValueError(os.listdir())"
+    assert "'a'" in score(grader, doing(leave)).text
     look = f"import os; raise ValueError([p for p in {places} if os.path.exists(p)])"
     assert "ValueError: []" in score(grader, doing(look)).text
 
 
-def test_without_fork_or_a_sandbox_the_reference_is_still_out_of_reach(monkeypatch):
+def test_hidden_cases_do_not_come_back_in_another_exercises_text(grader):
+    keep = "seen = []\n" + doing("seen.append(1); return right(*args, **options)", "compute_kl")
+    code = RIGHT["compute_kl"].replace("compute_kl", "right") + f"\n{keep}\n"
+    assert "ValueError: []" in score(grader, code + doing("raise ValueError(seen)")).text
+
+
+@needs_sandbox
+def test_the_sandbox_starts_a_python_that_is_reached_through_links(tmp_path):
+    """As uv has it: the venv's python -> a folder that is a link -> the real one."""
+    real = Path(sys.executable).resolve()
+    (tmp_path / "minor").symlink_to(real.parent.parent)
+    (tmp_path / "venv/bin").mkdir(parents=True)
+    (tmp_path / "venv/bin/python").symlink_to(tmp_path / "minor/bin" / real.name)
+    packages = Path(pytest.__file__).parent.parent
+    files = {
+        "venv/pyvenv.cfg": f"home = {tmp_path / 'minor/bin'}\n",
+        f"venv/lib/{packages.parent.name}/site-packages/a.pth": f"{packages}\n",
+        "class/ann.py": REFERENCE,
+    }
+    command = ["-m", "trpo_lab", "grade", tmp_path / "class", "--out", tmp_path / "out"]
+    said = subprocess.check_output([write(tmp_path, files) / "venv/bin/python", *command], cwd=ROOT)
+    assert (
+        b"Protection: bubblewrap" in said
+        and b"ann,graded,100" in (tmp_path / "out/grades.csv").read_bytes()
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap needs Linux")
+def test_where_apparmor_blocks_the_sandbox_the_remedy_is_given(tmp_path):
+    write(
+        tmp_path,
+        {"bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"},
+    )
+    (tmp_path / "bwrap").chmod(0o755)
+    code = "from autograder.isolation.strangers import protection; print(protection())"
+    said = python("-c", code, PATH=f"{tmp_path}:/usr/bin")
+    assert "NO SANDBOX" in said and "apparmor_restrict_unprivileged_userns=0" in said
+
+
+@pytest.mark.parametrize("make", [runner_for_strangers, Runner])
+def test_without_a_sandbox_a_notebook_changes_nothing_outside(monkeypatch, tmp_path, make):
+    monkeypatch.setenv("TRPO_LAB_SPAWN", "1")
+    home = write(tmp_path, {"keep.txt": "mine", "folder/keep.txt": "mine"})
+    acts = [
+        "open(HOME / 'keep.txt', 'w')",
+        "(HOME / 'keep.txt').unlink()",
+        "(HOME / 'keep.txt').rename('taken')",
+        "shutil.rmtree(HOME / 'folder')",
+        "torch.save(1, HOME / 'new.pt')",
+        "np.save(HOME / 'new.npy', 1)",
+        "os.system(f'touch {HOME}/new')",
+        f"!touch {home}/new",
+        f"%%bash\ntouch {home}/new",
+        f"%%writefile {home}/keep.txt\ntheirs",
+        "ONE = int(open('inside', 'w').write('1'))",
+    ]
+    start = f"import os, pathlib, shutil\nHOME = pathlib.Path({str(home)!r})"
+    peek = doing(f"return open({str(SOLUTIONS / 'exercises.py')!r}).read()")
+    book = cells(start, *acts, KL.format(f"ONE * {EXACT}.mean()"), peek)
+    with make(RUBRIC) as runner:
+        result = assessed({"a.ipynb": book}, Terms(COURSE.assignment, RUBRIC), runner)
+    assert (
+        sum(score.points for score in result.scores) == 15 and "may read only" in result.doubts[0]
+    )
+    assert [path.read_bytes() for path in home.rglob("*") if path.is_file()] == [b"mine"] * 2
+
+
+def test_without_fork_a_clean_submission_starts_python_once(monkeypatch):
     monkeypatch.setenv("TRPO_LAB_SPAWN", "1")
     with runner_for_strangers(RUBRIC) as runner:
-        grader = Grader(Terms(COURSE.assignment, RUBRIC), runner)
-        cheat = score(
-            grader, doing("from solutions.exercises import cg; return cg(*args, **options)")
-        )
-        assert cheat.points == 0 and "may not read the solutions" in cheat.text
-        assert score(grader, doing("import os; os._exit(0)")).status == "crashed"
-        assert score(grader, REFERENCE).points == 20
-
-
-def test_a_students_own_answers_share_a_worker_until_one_gives_trouble():
-    def worker(grader):
-        return re.search(
-            r"ValueError: (\d+)",
-            score(grader, doing("import os; raise ValueError(os.getpid())")).text,
-        )[1]
-
-    with Runner(RUBRIC) as runner:
-        grader = Grader(Terms(COURSE.assignment, RUBRIC), runner)
-        first = worker(grader)
-        assert score(grader, "cg = 1 / 0").status == "does not load" and worker(grader) == first
-        assert score(grader, doing("import os; os._exit(0)")).status == "crashed"
-        assert worker(grader) != first
-        runner.clock_seconds, usual = 1, runner.clock_seconds
-        assert score(grader, doing("while True: pass")).status == "timed out"
-        runner.clock_seconds = usual
-        assert score(grader, REFERENCE).points == 20
+        starts, start = [], runner.start
+        runner.start = lambda **options: (starts.append(1), start(**options))[1]
+        files = {"lab/trpo.ipynb": notebook({}), "trpo_lab/exercises.py": REFERENCE}
+        result = assessed(files, COURSE.terms("secret"), runner)
+    assert sum(score.points for score in result.scores) == 100 and len(starts) == 1

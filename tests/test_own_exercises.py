@@ -6,16 +6,14 @@ from collections import namedtuple
 import numpy as np
 import pytest
 import torch
-from helpers import SOLUTIONS, write
+from helpers import SOLUTIONS, assessed, write
 
 from autograder.course.folder import open_course
 from autograder.course.release import handout_files
 from autograder.course.review import review
-from autograder.grading import Grader
 from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
 from trpo_lab import LabError
-from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.verdict import check
 
@@ -29,7 +27,7 @@ def with_file(folder, name, text):
 
 def returning(result):
     head = "import math\nimport numpy as np\nimport torch\nPOINTS = 5\n"
-    return f'{head}def mine(x):\n    "The contract."\n    return {result}\n{ONE_CASE}'
+    return f'{head}def ours(x):\n    "The contract."\n    return {result}\n{ONE_CASE}'
 
 
 @pytest.mark.parametrize(
@@ -68,13 +66,13 @@ def returning(result):
     ],
 )
 def test_results_of_any_form_are_compared(tmp_path, reference, answer, diagnosis):
-    course = with_file(tmp_path, "mine", returning(reference))
+    course = with_file(tmp_path, "ours", returning(reference))
     scope = {"torch": torch, "np": np, "namedtuple": namedtuple}
     verdict = check(
-        course.assignment.exercises["mine"], eval(f"lambda y: (lambda x: ({answer}))(y)", scope), ""
+        course.assignment.exercises["ours"], eval(f"lambda y: (lambda x: ({answer}))(y)", scope), ""
     )
     assert (verdict.diagnosis and verdict.diagnosis.name) == diagnosis, verdict.text
-    assert course.rubric.earned("mine", verdict.failed_parts) == (0 if diagnosis else 5)
+    assert course.rubric.earned("ours", verdict.failed_parts) == (0 if diagnosis else 5)
 
 
 def test_the_example_is_short_sound_and_diagnoses(tmp_path):
@@ -118,7 +116,7 @@ def test_distributions_closures_gradients_and_helpers_through_the_real_grader(tm
     """
     course = with_file(tmp_path, "bonus", textwrap.dedent(source))
     files, terms = handout_files(course), course.terms("secret")
-    assert not any(b"_private_helper" in x or b"import entr" in x for x in files.values())
+    assert not any(b"_private_helper" in x or b"special import entr" in x for x in files.values())
     assert (
         b"SCALE = 2.0" in files["lab/trpo.ipynb"] and terms.hidden == course.terms("secret").hidden
     )
@@ -131,32 +129,30 @@ def test_distributions_closures_gradients_and_helpers_through_the_real_grader(tm
     }
     with runner_for_strangers(terms.rubric, hidden=terms.private) as runner:
         for result, expected in points.items():
-            answer = Answer(
-                "bonus", "", {"": [("a.py", 1, f"def bonus(d, w, h, s=2): return {result}")]}
-            )
-            score = Grader(terms, runner).score(terms.assignment.exercises["bonus"], answer)
+            files = {"a.py": f"def bonus(d, w, h, s=2): return {result}"}
+            score = assessed(files, terms, runner).scores[-1]
             assert score.points == expected, score.text
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("def mine(", "def other(", "has no `def mine`"),
+        ("def ours(", "def other(", "has no `def ours`"),
         ('    "The contract."\n', "", "needs a docstring"),
         ("def cases", "def case", r"needs a function `cases\(rng\)`"),
         ("POINTS = 5", "", "needs POINTS"),
         ("POINTS = 5", "POINTS = 5\nTolerance = 1", "Did you mean TOLERANCE"),
         ("POINTS = 5", "POINTS = 5\nTOLERANCE = '1e-3'", "TOLERANCE must be a number"),
         ("POINTS = 5", "POINTS = {'core': 1, 'edges': 1}", "no case counts for 'edges'"),
-        ("POINTS = 5", "POINTS = (", "mine.py, line 4"),
+        ("POINTS = 5", "POINTS = (", "ours.py, line 4"),
         ("POINTS = 5", "POINTS = 5\nMISTAKES = [lambda x: x]", "docstring"),
         (
             "POINTS = 5",
             "POINTS = 5\ndef m(x):\n  'M.'\n  return x * 2\nMISTAKES = [m]",
             "catches the mistake m",
         ),
-        ("POINTS = 5", "POINTS = 5\ndef arguments(x): return {'x': mine(x)}", "goes to students"),
-        ("rng.uniform", "rng.uniforn", "mine.py, line 9: AttributeError"),
+        ("POINTS = 5", "POINTS = 5\ndef arguments(x): return {'x': ours(x)}", "goes to students"),
+        ("rng.uniform", "rng.uniforn", "ours.py, line 9: AttributeError"),
         ('{"x":', '{"y":', "does not fit the parameters"),
         ("3))}", '3))}, "edge"', "not in POINTS"),
         ("3))}", "3)).mul}", "build it in a function `arguments`"),
@@ -175,32 +171,32 @@ def test_distributions_closures_gradients_and_helpers_through_the_real_grader(tm
 )
 def test_a_faulty_exercise_file_is_refused_with_its_reason(tmp_path, old, new, message):
     with pytest.raises(LabError, match=message):
-        handout_files(with_file(tmp_path, "mine", returning("x * 2").replace(old, new, 1)))
+        handout_files(with_file(tmp_path, "ours", returning("x * 2").replace(old, new, 1)))
 
 
 @pytest.mark.parametrize("name", ["cg", "total", "run", "fisher"])
 def test_a_name_that_the_kit_or_the_lesson_uses_is_refused(tmp_path, name):
     with pytest.raises(LabError, match=f"(the name|sets) {name}"):
-        handout_files(with_file(tmp_path, name, returning("x * 2").replace("mine", name)))
+        handout_files(with_file(tmp_path, name, returning("x * 2").replace("ours", name)))
 
 
 def test_cases_that_a_wrong_answer_could_pass_are_pointed_out(tmp_path):
-    assert "a constant would pass" in review(with_file(tmp_path, "mine", returning("x * 0")))[-1]
+    assert "a constant would pass" in review(with_file(tmp_path, "ours", returning("x * 0")))[-1]
     fixed = returning("x * 2").replace("rng.uniform(1, 2, 3)", "1.0") + '    yield "two", {"x": 2}'
-    assert "no hidden cases" in review(with_file(tmp_path, "mine", fixed))[-1]
+    assert "no hidden cases" in review(with_file(tmp_path, "ours", fixed))[-1]
 
 
 def test_a_helper_that_students_are_told_of_but_lack_is_pointed_out(tmp_path):
     text = returning("twice(x)").replace("The contract.", "Use `twice`.")
     text += "def twice(x):\n    return 2 * x\n"
-    assert "mine mentions twice" in review(with_file(tmp_path, "mine", text))[-1]
+    assert "ours mentions twice" in review(with_file(tmp_path, "ours", text))[-1]
     chapter = (SOLUTIONS / "chapters/trpo.py").read_text(encoding="utf-8")
     write(tmp_path, {"chapters/trpo.py": chapter + "\n# %%\ndef twice(x):\n    return 2 * x\n"})
     assert review(open_course(tmp_path))[2:] == []
 
 
 def test_a_failure_shows_keys_in_one_order_and_truth_values_as_words(tmp_path):
-    course = with_file(tmp_path, "mine", returning("{'a': float(x[0]), 'b': True}"))
-    text = check(course.assignment.exercises["mine"], lambda x: {"b": False, "a": 0.0}, "").text
+    course = with_file(tmp_path, "ours", returning("{'a': float(x[0]), 'b': True}"))
+    text = check(course.assignment.exercises["ours"], lambda x: {"b": False, "a": 0.0}, "").text
     assert text.index("your result['a']") < text.index("your result['b']")
     assert "True  (bool)" in text and "False  (bool)" in text

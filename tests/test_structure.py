@@ -11,6 +11,7 @@ from helpers import COURSE, ROOT, python
 
 import trpo_lab
 from autograder.course.release import handout_files
+from trpo_lab.homework.answers import work
 from trpo_lab.rl.record import GLOSSARY
 from trpo_lab.settings import DEFAULTS
 
@@ -26,12 +27,14 @@ LAYERS = [
     "trpo_lab.runs",
     "trpo_lab.lesson trpo_lab",
     "solutions",
-    "autograder.rubric",
+    "autograder.rubric autograder.archives autograder.replay",
     "autograder.isolation",
     "autograder.grading",
+    "autograder.assess",
     "autograder.course",
     "autograder",
     "trpo_lab.cli trpo_lab.__main__",
+    "solutions.chapters",  # notebooks, which nothing imports
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 OURS = ("trpo_lab", "autograder", "solutions")
@@ -119,7 +122,7 @@ def test_the_handout_asks_for_the_kits_libraries_and_imports_no_other():
     tops = {
         name.partition(".")[0] for m in shipped for name in imports_of(m, MODULES[m].read_bytes())
     }
-    assert not tops & {"jinja2", "jupytext", "nbformat", "solutions"} and "torch" in tops
+    assert not tops & {"jinja2", "jupytext", "pyseccomp", "solutions"} and "torch" in tops
 
 
 def test_help_imports_no_torch():
@@ -133,3 +136,8 @@ def test_every_public_name_setting_and_metric_is_in_the_manual():
         name for name in (*trpo_lab.__all__, *DEFAULTS, *GLOSSARY) if f"`{name}" not in manual
     ] == []
     assert all(callable(getattr(trpo_lab, name)) for name in trpo_lab.__all__)
+
+
+def test_every_part_of_the_package_is_known_as_ours_in_a_students_copy():
+    parts = {path.stem for path in (ROOT / "trpo_lab").iterdir()} - {"exercises", "__pycache__"}
+    assert parts <= set(work.OURS)

@@ -13,7 +13,7 @@ _HOMES = {
     "Functions": "functions",
     "LabError": "errors",
     "Settings": "settings",
-    "load_functions": "homework.answers.load",
+    "load_functions": "homework.answers.choose",
     "my_functions": "homework.checks.session",
     "test_once": "homework.checks.session",
     "run": "runs.launch",

@@ -1,14 +1,53 @@
-"""Writing files so that an interruption loses nothing, and reading versioned ones."""
+"""Writing files so that an interruption or a second run loses nothing, and reading them."""
 
 import csv
 import io
 import json
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from trpo_lab.errors import LabError
+
+LOCK = ".trpo-lab.lock"
+
+
+def decode(data: bytes) -> str:
+    return decoding(data).unicode_markup
+
+
+def decoding(data: bytes) -> Any:
+    """By its byte order mark, else as UTF-8, else as Windows writes it."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The system ends the lock with this process at the latest."""
+    from filelock import FileLock, Timeout
+
+    if folder.is_file():
+        raise LabError(f"{folder} is a file. Choose a new folder.")
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        lock = FileLock(folder / LOCK).acquire(timeout=0)
+    except Timeout:
+        raise LabError(f"Another run is writing to {folder}. Wait, or choose another.") from None
+    try:
+        with lock:
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows removes it on release
+                    (folder / LOCK).unlink()
+    finally:
+        with suppress(OSError):  # if nothing was written, leave nothing
+            for path in made:
+                path.rmdir()
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:
@@ -72,5 +111,5 @@ def unused(path: Path) -> Path:
 def require_empty(folder: Path) -> None:
     if folder.is_file():
         raise LabError(f"{folder} is a file. Choose a new folder.")
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and any(path.name != LOCK for path in folder.iterdir()):
         raise LabError(f"{folder} exists and is not empty. Choose a new folder.")

@@ -5,25 +5,22 @@ import hashlib
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from dataclasses import replace
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from os import environ
 from pathlib import Path
 
 from trpo_lab import __version__
 from trpo_lab.errors import LabError
-from trpo_lab.files import write_atomic
-from trpo_lab.homework.answers.cells import decode
-from trpo_lab.homework.answers.find import Answer, Found
-from trpo_lab.homework.exercise import Exercise
+from trpo_lab.files import decode, write_atomic
+from trpo_lab.homework.answers.work import Work
 
-from ..grading import Grader, Score, Terms
+from ..archives import open_work
+from ..assess import UNGRADABLE, Assessor
+from ..grading import Terms
 from ..isolation.runner import Runner
 from ..isolation.strangers import protection, runner_for_strangers
-from .assess import assess
 from .collect import Submission
-from .results import UNGRADABLE, Result, file_name
-from .search import search
+from .results import Result, file_name
 
 SECRET_FILE = "course-secret.txt"
 _local = threading.local()  # each thread of a pool, or of a Dask worker, keeps one Runner
@@ -42,12 +39,12 @@ def read_secret(file: Path | None, default: Path | None = None) -> str:
         write_atomic(default, secrets.token_hex() + "\n")
     if (file := file or default) is None:
         return secrets.token_hex()
-    if not (secret := decode(file.read_bytes())[0].strip()):
+    if not (secret := decode(file.read_bytes()).strip()):
         raise LabError(f"{file} is empty. Put any text in it that students cannot guess.")
     return secret
 
 
-def grade_found(terms: Terms, result: Result, found: Found) -> Result:
+def grade_work(terms: Terms, work: Work, student: str = "", id: str = "", key: str = "") -> Result:
     """One job. It needs no file of the submission, so it can run on another machine."""
     setup = terms.rubric, terms.private, terms.uid
     if getattr(_local, "setup", None) != setup or _local.runner not in _runners:
@@ -56,20 +53,15 @@ def grade_found(terms: Terms, result: Result, found: Found) -> Result:
         runner = runner_for_strangers(terms.rubric, warm=True, hidden=terms.private, uid=terms.uid)
         _local.setup, _local.runner = setup, runner
         _runners.append(runner)
-    grader = Grader(terms, _local.runner)
-
-    def score(exercise: Exercise, answer: Answer | None) -> Score:
-        if grader.runner not in _runners:
-            raise CancelledError
-        return grader.score(exercise, answer)
-
-    return assess(result, found, terms, score)
+    assessor = Assessor(work, terms, _local.runner)
+    assessment = assessor.assess()
+    return Result(**vars(assessment), student=student, id=id, key=key if assessor.is_final else "")
 
 
 @atexit.register
 def close_runners() -> None:
     while _runners:
-        _runners.pop().close()
+        _runners.pop().__exit__()
 
 
 def grade_class(
@@ -84,7 +76,8 @@ def grade_class(
     """Leaves one file for each student in `store`, and no other.
 
     Returns them, read lazily, and each warning about a hand-out's rubric with its students.
-    A stored result is reused only if the answers, the rubric and the cases are all unchanged.
+    A stored result is reused only if it is final, and the work, the rubric and the cases are
+    all unchanged.
     """
     paths = {s.student: store / f"{file_name(s.student)}.json" for s in submissions}
     for stale in set(store.glob("*.json")) - set(paths.values()):
@@ -93,34 +86,32 @@ def grade_class(
         (__version__, terms.rubric, terms.hidden, terms.assignment.graded, protection())
     )
     other_rubrics: dict[str, list[str]] = {}
-    running: dict[Future[Result], Result] = {}
+    running: dict[Future[Result], Submission] = {}
 
     def finish_some() -> None:
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            result = running.pop(future)
+            who = running.pop(future)
             try:
                 result = future.result()
             except LabError:  # the grader itself cannot start: every student would fail alike
                 raise
             except Exception as error:
                 reason = f"The grader failed on it: {type(error).__name__}: {error}"
-                result = replace(result, status=UNGRADABLE, reason=reason, scores=[], key="")
+                result = Result(UNGRADABLE, reason, student=who.student, id=who.id)
             result.save(paths[result.student])
             advance()
 
     for submission in submissions:
-        found, path = search(submission, terms.assignment), paths[submission.student]
-        for text in terms.rubric.differences(found.stamps):
+        work = open_work(submission.entries, terms.assignment, submission.notes)
+        for text in terms.rubric.differences(work.stamps):
             other_rubrics.setdefault(text, []).append(submission.student)
-        # Sorted, as a set's order differs from one process to the next.
-        contents = replace(found, seen=set()), sorted(found.seen)
-        key = _digest((terms_digest, submission.id, contents))
+        key, path = _digest((terms_digest, submission.id, work)), paths[submission.student]
         if reuse and _stored_key(path) == key:
             advance()
             continue
         path.unlink(missing_ok=True)
-        result = Result(submission.student, submission.id, key=key)
-        running[pool.submit(grade_found, terms, result, found)] = result
+        job = pool.submit(grade_work, terms, work, submission.student, submission.id, key)
+        running[job] = submission
         while len(running) >= window:  # so that memory does not grow with the class
             finish_some()
     while running:

@@ -10,7 +10,7 @@ import jupytext
 from nbformat import NotebookNode
 
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.cells import decode
+from trpo_lab.homework.answers.cells import python_text
 from trpo_lab.homework.answers.names import names_in
 
 from .folder import Course
@@ -57,7 +57,7 @@ def is_model_answer(cell: dict[str, Any]) -> bool:
 class _Source:
     def __init__(self, file: Path, course: Course) -> None:
         self.file, self.course = file, course
-        self.lines = decode(file.read_bytes())[0].splitlines()
+        self.lines = python_text(file.read_bytes()).splitlines()
         try:
             self.notebook = jupytext.reads("\n".join(self.lines), fmt="py:percent")
         except Exception as error:  # jupytext has no error of its own

@@ -6,14 +6,13 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.cells import decode
-from trpo_lab.homework.answers.find import files_under
+from trpo_lab.files import decode
+from trpo_lab.homework.answers.work import files_under
 
-from .archives import UNREADABLE, Entry, is_clutter, zip_entries
+from ..archives import UNREADABLE, Entry, entry_of, is_clutter, is_submission, zip_entries
 
 _MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_(file|onlinetext)_?(?P<file>.*)")
 _BLACKBOARD = re.compile(r"(?P<who>.+?)_attempt_(?P<when>\d{4}(-\d\d){5})(_(?P<file>.+)|\.txt)")
@@ -39,8 +38,8 @@ def submissions_in(path: Path, skip: Path | None = None) -> Iterator[list[Submis
         return
     if not path.exists():
         raise LabError(f"There is no file or folder {path}.")
-    if path.suffix.lower() in (".ipynb", ".py"):  # one student's
-        yield [Submission(path.stem, path.stem, [_entry(path, path.parent)])]
+    if path.suffix.lower() in (".ipynb", ".py") or is_submission(path):  # one student's
+        yield [Submission(path.stem, path.stem, [entry_of(path, path.parent)])]
         return
     try:
         archive = zipfile.ZipFile(path)
@@ -50,25 +49,15 @@ def submissions_in(path: Path, skip: Path | None = None) -> Iterator[list[Submis
         yield _group(_peel([e for e in zip_entries(archive) if not is_clutter(e.name)]), path)
 
 
-def entries_under(folder: Path) -> list[Entry]:
-    return [_entry(file, folder) for file in files_under(folder)]
-
-
-def _entry(file: Path, root: Path) -> Entry:
-    # Through bytes, so that a name is read as UTF-8 whatever the locale is.
-    name = decode(os.fsencode(file.relative_to(root).as_posix()))[0]
-    return Entry(name, file.stat().st_size, partial(file.open, "rb"))
-
-
 def _folder_entries(root: Path, skip: Path | None) -> Iterator[Entry]:
     for path in sorted(root.iterdir()):
         if is_clutter(path.name) or (skip and path.resolve() == skip.resolve()):
             continue
         if path.is_dir():
-            yield replace(entry := _entry(path, root), name=entry.name + "/")  # may be empty
-            yield from (_entry(file, root) for file in files_under(path))
+            yield replace(entry := entry_of(path, root), name=entry.name + "/")  # may be empty
+            yield from (entry_of(file, root) for file in files_under(path))
         elif path.is_file():
-            yield _entry(path, root)
+            yield entry_of(path, root)
 
 
 def _peel(entries: list[Entry], only_platforms: bool = False) -> list[Entry]:
@@ -136,7 +125,7 @@ def _blackboard_usernames(entries: list[Entry]) -> dict[str, str]:
     for match, receipt in matches:
         if not match["file"] and receipt.size < 100_000:  # it opens "Name: Ann Lee (a_lee)"
             with receipt.open() as file:
-                said = re.match(r".*\((.+)\)", decode(file.read())[0])
+                said = re.match(r".*\((.+)\)", decode(file.read()))
             if said and match["who"].endswith("_" + said[1]):
                 title = match["who"].removesuffix("_" + said[1])
                 break

@@ -19,8 +19,8 @@ from solutions.tasks import TASKS
 from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, write_atomic, write_json
-from trpo_lab.homework.answers.cells import source_of
-from trpo_lab.homework.answers.load import PACKAGE_FILE
+from trpo_lab.homework.answers.choose import PACKAGE_FILE
+from trpo_lab.homework.answers.notebook import source_of
 from trpo_lab.homework.assignment import DATA, LECTURE_DATA, Assignment
 
 from .folder import CHAPTERS, Course

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from trpo_lab.errors import LabError
-from trpo_lab.files import read_json, require_empty, unused, write_atomic, write_json
+from trpo_lab.files import locked, read_json, require_empty, unused, write_atomic, write_json
 from trpo_lab.runs import jobs
 
 from ..isolation.strangers import protection
@@ -45,10 +45,37 @@ def grade(
         raise LabError(f"Keep the exported sheet outside {out}, whose files are replaced.")
     with ExitStack() as stack:
         submissions = stack.enter_context(submissions_in(path, skip=out))
+        stack.enter_context(locked(out))
         warnings = _prepare(out, {"rubric": rubric.points, "marks": bool(marks)}, submissions)
         secret = read_secret(secret_file, out / SECRET_FILE)
         private = [path, out, *filter(None, [secret_file, sheet.path if sheet else None])]
         terms = course.terms(secret, *private)
+        with (
+            _pool(workers, cluster) as (pool, protected, window),
+            tqdm(total=len(submissions), unit="student", disable=None) as bar,
+        ):
+            results, other_rubrics = grade_class(
+                submissions, terms, out / "results", pool, window, bar.update, not regrade
+            )
+        notices = list(_notices(course, other_rubrics, marks))
+        rows = write_reports(results, out, course, marks, protected, notices)
+        upload = [_fill(sheet, rows, factor, out)] if sheet else []
+    counts = ", ".join(
+        f"{n} {status}" for status, n in Counter(r["status"] for r in rows).most_common()
+    )
+    lines = [
+        *warnings,
+        *(f"Note: {text}" for text in notices),
+        f"{counts}. {sum(bool(row['note']) for row in rows)} to look at: see {out / 'report.html'}",
+        f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
+    ]
+    return "\n".join([*lines, *upload])
+
+
+@contextmanager
+def _pool(workers: int | None, cluster: str | None) -> Iterator[tuple[Executor, str, int]]:
+    """Where jobs run, what protects that machine, and how many jobs to have under way."""
+    with ExitStack() as stack:
         if cluster:
             pool = stack.enter_context(jobs.cluster(cluster))
             protected, window = pool.submit(protection).result(), 4 * (workers or 16)
@@ -59,22 +86,7 @@ def grade(
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
             protected, window = protection(), 2 * workers
         print(f"Protection: {protected}", flush=True)
-        bar = stack.enter_context(tqdm(total=len(submissions), unit="student", disable=None))
-        results, other_rubrics = grade_class(
-            submissions, terms, out / "results", pool, window, bar.update, not regrade
-        )
-    notices = list(_notices(course, other_rubrics, marks))
-    rows = write_reports(results, out, course, marks, protected, notices)
-    counts = ", ".join(
-        f"{n} {status}" for status, n in Counter(r["status"] for r in rows).most_common()
-    )
-    lines = [
-        *warnings,
-        *(f"Note: {text}" for text in notices),
-        f"{counts}. {sum(bool(row['note']) for row in rows)} to look at: see {out / 'report.html'}",
-        f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
-    ]
-    return "\n".join([*lines, _fill(sheet, rows, factor, out)] if sheet else lines)
+        yield pool, protected, window
 
 
 def _notices(

@@ -10,15 +10,13 @@ from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic, write_json
 
+from ..archives import entries_under, open_work
 from ..isolation import sandbox
 from ..isolation.strangers import protection
 from . import requirements
-from .batch import SECRET_FILE, grade_found, read_secret
-from .collect import Submission, entries_under
+from .batch import SECRET_FILE, grade_work, read_secret
 from .folder import Course, read_course
 from .reports import TEMPLATES
-from .results import Result
-from .search import search
 
 NOBODY = 65534
 MEMORY_MB = 200  # what is left of Gradescope's 768 MB for a student's own allocations
@@ -42,8 +40,8 @@ def build(course: Course, out: Path, secret_file: Path | None) -> None:
 
 
 def _libraries(course: Course) -> list[str]:
-    """NumPy, and whatever the instructor's own exercises import."""
-    modules = {"numpy"}
+    """What students have, and whatever the instructor's own exercises import."""
+    modules = set()
     for file in course.assignment.references:
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -53,7 +51,8 @@ def _libraries(course: Course) -> list[str]:
     names = [
         name for module in modules - {"torch", "trpo_lab"} for name in installed.get(module, ())
     ]
-    return sorted({ours.get(name, name) for name in names})
+    names += ours.keys() - {"torch", "pytest"}
+    return sorted({ours.get(name, name) for name in names} | {"pyseccomp"})
 
 
 def run(folder: str) -> None:
@@ -64,8 +63,8 @@ def run(folder: str) -> None:
     uid = NOBODY if os.geteuid() == 0 and sandbox.why_unavailable() else None
     terms = course.terms(read_secret(secret), secret, root / "results")
     print("Protection:", protection(), "It runs as nobody." * bool(uid))
-    found = search(Submission("", "", entries_under(root / "submission")), course.assignment)
-    result = grade_found(replace(terms, rubric=rubric, uid=uid), Result("", ""), found)
+    work = open_work(entries_under(root / "submission"), course.assignment)
+    result = grade_work(replace(terms, rubric=rubric, uid=uid), work)
     problem = f"NOT GRADED ({result.status}). {result.reason} Mend that, and submit again."
     tests = [
         {
@@ -80,7 +79,7 @@ def run(folder: str) -> None:
         }
         for score in result.scores
     ]
-    doubts = dict.fromkeys(rubric.differences(found.stamps) + result.doubts)
+    doubts = dict.fromkeys(rubric.differences(work.stamps) + result.doubts)
     output = "\n".join([*[problem] * bool(result.reason), *doubts, *result.repairs])
     write_json(
         root / "results" / "results.json",

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from solutions.task import BEGIN, Task
 from solutions.variants import variants
 from trpo_lab.homework import stubs
-from trpo_lab.homework.answers.cells import source_of
+from trpo_lab.homework.answers.notebook import source_of
 
 from .chapters import is_model_answer, read_chapters
 from .folder import Course

@@ -14,19 +14,19 @@ from nbgrader.utils import compute_checksum
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import require_empty, unused, write_atomic
-from trpo_lab.homework.answers.cells import source_of
-from trpo_lab.homework.answers.find import files_under
+from trpo_lab.homework.answers.notebook import source_of
+from trpo_lab.homework.answers.work import NOT_CODE, files_under, path_in
 
+from ..archives import Unpacker
 from . import release
 from .batch import SECRET_FILE, read_secret
 from .chapters import is_model_answer, name_of
-from .collect import submissions_in
+from .collect import Submission, submissions_in
 from .folder import Course, read_course
 from .marks import Mark, Marked, Marks
 from .nbgrader_hooks import PRIVATE
 from .notebooks import notebooks
 from .results import file_name
-from .search import unpack
 from .written import students_cells, written_answers
 
 CONFIGURATION = """
@@ -123,7 +123,7 @@ def add_submissions(root: Path, name: str, download: Path) -> list[str]:
             with tempfile.TemporaryDirectory(dir=root) as scratch:
                 upload = Path(scratch, name)
                 try:
-                    unpack(submission, upload)
+                    _unpack(submission, upload)
                 except LabError as error:
                     lines.append(f"{submission.student} was left out: {error}")
                     continue
@@ -131,7 +131,7 @@ def add_submissions(root: Path, name: str, download: Path) -> list[str]:
                     write_atomic(upload / "trpo.ipynb", nbformat.writes(nbformat.v4.new_notebook()))
                 if not folder.exists():
                     counts["new"] += 1
-                elif _contents(folder) == _contents(upload):
+                elif _is_same(folder, upload):
                     counts["unchanged"] += 1
                     continue
                 else:
@@ -142,8 +142,19 @@ def add_submissions(root: Path, name: str, download: Path) -> list[str]:
     return [*lines, f"Collected: {', '.join(f'{n} {kind}' for kind, n in counts.items())}."]
 
 
-def _contents(folder: Path) -> dict[Path, bytes]:
-    return {path.relative_to(folder): path.read_bytes() for path in files_under(folder)}
+def _unpack(submission: Submission, folder: Path) -> None:
+    for name, data in Unpacker(submission.entries).files.items():
+        with suppress(FileExistsError, NotADirectoryError):  # a file and a folder of one name
+            write_atomic(path_in(folder, name), data)
+
+
+def _is_same(folder: Path, upload: Path) -> bool:
+    old, new = (
+        {path.relative_to(root): path.read_bytes() for path in files_under(root)}
+        for root in (folder, upload)
+    )
+    # Release 0.1.0 collected no data files, and their arrival is no new upload.
+    return old == {n: x for n, x in new.items() if n in old or n.suffix.lower() not in NOT_CODE}
 
 
 def _retire(root: Path, name: str, student: str, upload: Path) -> str:
@@ -191,7 +202,7 @@ def read_marks(root: Path, name: str, download: Path, skip: Path) -> Marks:
             ids = submission.student, file_name(submission.student), submission.id
             if student := next((one for one in ids if one in theirs), None):
                 with tempfile.TemporaryDirectory() as upload, suppress(LabError):
-                    unpack(submission, Path(upload))
+                    _unpack(submission, Path(upload))
                     changed = _changed_answers(root, name, student, Path(upload))
                     marks[submission.student] = _marked(theirs[student], labels, changed != set())
         private = root / PRIVATE / name

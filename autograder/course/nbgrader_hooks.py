@@ -24,14 +24,13 @@ from traitlets.utils.importstring import import_item
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, write_atomic
-from trpo_lab.homework.answers.cells import source_of
+from trpo_lab.homework.answers.find import find_in
+from trpo_lab.homework.answers.notebook import source_of
 
+from ..archives import entries_under, open_work
 from ..grading import Terms
-from .batch import SECRET_FILE, grade_found, read_secret
-from .collect import Submission, entries_under
+from .batch import SECRET_FILE, grade_work, read_secret
 from .folder import read_course
-from .results import Result
-from .search import search
 from .written import harmless, is_students_own, students_cells, tags, written_answers
 
 PRIVATE = "trpo-lab"  # for each of our assignments: its rubric, its secret, and a course's files
@@ -102,9 +101,10 @@ class Rebuild(NotebookExporter):
         if Path(filename).parent.resolve() == submitted.resolve():
             if submitted != self.submitted:  # the same for each of a student's notebooks
                 self.submitted = submitted
-                self.found = search(Submission("", "", entries_under(submitted)), terms.assignment)
-                self.result = result = grade_found(terms, Result("", ""), self.found)
-                doubts = terms.rubric.differences(self.found.stamps) + result.doubts
+                work = open_work(entries_under(submitted), terms.assignment)
+                self.result = result = grade_work(terms, work)
+                self.found = find_in(work, terms.rubric.points).attempts  # to show to markers
+                doubts = terms.rubric.differences(work.stamps) + result.doubts
                 for line in filter(None, dict.fromkeys([result.reason, *doubts])):
                     self.log.warning("%s (%s): %s", ids["student"], result.status, line)
             source = Path(folders.format_path(folders.source_directory, ".", ids["assignment"]))
@@ -116,11 +116,15 @@ class Rebuild(NotebookExporter):
     def _with_answers(self, source: NotebookNode) -> NotebookNode:
         notebook = ClearSolutions(parent=self).preprocess(source, {})[0]
         self.cells = students_cells(self.submitted, notebook.cells)
-        answers, written = self.found.answers(), written_answers(self.cells, notebook.cells)
+        written = written_answers(self.cells, notebook.cells)
+        origins = {score.exercise: score.origin for score in self.result.scores}
         for cell in notebook.cells:
             name = tags(cell).get("grade_id", "")
-            if name in answers:
-                cell.source = "\n\n".join(text for _, _, text in answers[name].modules[""])
+            if name in self.found:
+                graded = min(
+                    self.found[name], key=lambda answer: answer.origin != origins.get(name)
+                )
+                cell.source = "\n\n".join(text for _, _, text in graded.modules[""])
             elif name in written:
                 cell.source = written[name]
             elif is_students_own(cell):

@@ -10,11 +10,12 @@ from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from solutions.task import ANSWERS, MARKER, Task
+from trpo_lab.homework.answers.notebook import UNANSWERED, digest_of
 
 from . import requirements
 from .chapters import QUESTION, is_model_answer, name_of, read_chapters
 from .folder import CHAPTERS, Course
-from .written import STUDENT_CELL, UNANSWERED, tags
+from .written import STUDENT_CELL, tags
 
 # "source" is what nbgrader strips to "blank". "solved" adds the helpers that an answer needs.
 Form = Literal["blank", "source", "solved"]
@@ -30,6 +31,8 @@ def notebooks(course: Course, form: Form) -> dict[str, NotebookNode]:
         tasks = [task for task in course.tasks.values() if task.chapter == chapter]
         cells = _with_questions(notebook.cells, course.config.skip_questions, form)
         cells = list(_with_exercises(_with_places(cells, tasks, course.config.given), course, form))
+        if form == "solved":  # nobody hands that in
+            cells = [cell for cell in cells if "submit" not in cell.metadata.get("tags", ())]
         _fill_in(cells, tasks, course)
         notebook.cells = [*_front_page(course), *cells]
         _finish(notebook, form)
@@ -147,7 +150,8 @@ def _code(task: Task, course: Course, form: Form) -> str:
 def _fill_in(cells: list[NotebookNode], tasks: list[Task], course: Course) -> None:
     """Make the text agree with the course."""
     to_write = sum(task.name not in course.config.given for task in tasks)
-    unchecked = ("pillow", "pytest")  # Matplotlib brings the one; the notebook needs not the other
+    # These come with Matplotlib, torch or Jupyter, or are not for the notebook.
+    unchecked = ("pillow", "filelock", "ipython", "nbformat", "beautifulsoup4", "pytest")
     values = {
         "exercises": _counted(to_write, "short function"),
         "questions": _counted(sum(map(is_model_answer, cells)), "written question"),
@@ -190,6 +194,8 @@ def _finish(notebook: NotebookNode, form: Form) -> None:
         if name_of(cell):
             usual = {"schema_version": 3, "grade": False, "solution": False, "locked": False}
             cell.metadata.nbgrader = usual | cell.metadata.nbgrader
+        if not (tags(cell).get("solution") or tags(cell).get("grade")):
+            cell.metadata.trpo_lab = {"digest": digest_of(cell)}  # the grader need not run it
         if name_of(cell) and form == "blank":
             cell.metadata.deletable = False
             if not tags(cell)["solution"]:

@@ -10,9 +10,10 @@ import jinja2
 
 from trpo_lab.files import csv_text, write_atomic
 
+from ..assess import GRADED
 from .folder import Course
 from .marks import Marked, Marks
-from .results import GRADED, VERSION, Result, file_name
+from .results import VERSION, Result, file_name
 
 TEMPLATES = Path(__file__).with_name("templates")
 _pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)

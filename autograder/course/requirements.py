@@ -6,7 +6,7 @@ from typing import Any
 
 from trpo_lab import kit
 
-_INSTRUCTORS_ONLY = ("jinja2", "jupytext")
+_INSTRUCTORS_ONLY = ("jinja2", "jupytext", "pyseccomp")
 
 
 def _project() -> dict[str, Any]:

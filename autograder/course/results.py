@@ -3,27 +3,22 @@
 import hashlib
 import re
 import unicodedata
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from trpo_lab.files import read_json, write_json
 
+from ..assess import GRADED, Assessment
 from ..grading import Score
 
 VERSION = 1
-GRADED, UNGRADABLE, AMBIGUOUS = "graded", "could not grade", "ambiguous"
 
 
-@dataclass
-class Result:
+@dataclass(kw_only=True)
+class Result(Assessment):
     student: str
     id: str
-    status: str = GRADED
-    reason: str = ""  # why there is no grade
-    scores: list[Score] = field(default_factory=list)
-    repairs: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # why a person should look, grade or no grade
-    key: str = ""  # a digest of everything that the result depends on
+    key: str = ""  # a digest of everything that the result depends on; empty if it is not final
 
     @property
     def total(self) -> float | None:

@@ -1,13 +1,12 @@
 """Filling in a platform's exported grade sheet. Only the grade cells' bytes change."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.cells import decode
+from trpo_lab.files import decoding
 
 _ID_HEADINGS = ("id", "username", "sis user id", "sis login id", "student id", "email address")
 _MOODLE_GRADE = {"grade", "bewertung", "note", "calificación", "valutazione", "cijfer", "nota"}
@@ -32,8 +31,10 @@ class Sheet:
         self.path, data = path, path.read_bytes()
         if data.startswith((b"PK", b"\xd0\xcf")):
             raise LabError(f"{path} is a spreadsheet or a zip. Give the platform's CSV export.")
-        self.bom, self.encoding = _encoding_of(data)
-        self.text = data[len(self.bom) :].decode(self.encoding, "surrogateescape")
+        self.encoding = decoding(data).original_encoding
+        whole = data.decode(self.encoding, "surrogateescape")  # so that every byte comes back
+        self.text = whole.removeprefix("\ufeff")
+        self.bom = whole[: len(whole) - len(self.text)]
         self.delimiter, self.header, self.rows = self._find_table()
         self.headings = [" ".join(field.text.split()) for field in self.header]
         self.column = self._grade_column(column)
@@ -148,7 +149,7 @@ class Sheet:
             ]
             done = cell.end
         text = "".join(pieces) + self.text[done:]
-        return self.bom + text.encode(self.encoding, "surrogateescape"), unmatched
+        return (self.bom + text).encode(self.encoding, "surrogateescape"), unmatched
 
     def _written(self, grade: float, cell: Field) -> str:
         text = f"{grade:.2f}".rstrip("0").rstrip(".")
@@ -156,18 +157,6 @@ class Sheet:
             text = text.replace(".", ",")
         quoted = self.text[cell.start : cell.end].startswith('"') or self.delimiter in text
         return f'"{text}"' if quoted else text
-
-
-def _encoding_of(data: bytes) -> tuple[bytes, str]:
-    marks = {
-        codecs.BOM_UTF8: "utf-8",
-        codecs.BOM_UTF16_LE: "utf-16-le",
-        codecs.BOM_UTF16_BE: "utf-16-be",
-    }
-    return next(((bom, name) for bom, name in marks.items() if data.startswith(bom)), None) or (
-        b"",
-        decode(data)[1],
-    )
 
 
 def _split(text: str, delimiter: str) -> list[Row]:

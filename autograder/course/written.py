@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.cells import MAX_FILE_BYTES, decode, notebook_cells, source_of
-from trpo_lab.homework.answers.find import files_under
+from trpo_lab.files import decode
+from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
+from trpo_lab.homework.answers.notebook import UNANSWERED, Cells, notebook_cells, source_of
+from trpo_lab.homework.answers.work import files_under
 
-Cells = list[dict[str, Any]]
-UNANSWERED = "YOUR ANSWER HERE"
 STUDENT_CELL = "student"  # the tag of the cell for a name and collaborators
 
 
@@ -37,8 +37,8 @@ def students_cells(folder: Path, assignment: Cells) -> Cells:
     for path in files_under(folder):
         if ".ipynb" in path.name and path.stat().st_size <= MAX_FILE_BYTES:
             try:
-                cells = notebook_cells(decode(path.read_bytes())[0], path.name, [])
-            except (LabError, AttributeError):
+                cells = notebook_cells(decode(path.read_bytes()), path.name, [])
+            except LabError:
                 continue
             answered = sum(x != UNANSWERED for x in written_answers(cells, assignment).values())
             notebooks.append(((answered, len(ours & set(map(source_of, cells)))), cells))

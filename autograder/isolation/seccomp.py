@@ -1,7 +1,8 @@
 """The filter that keeps a stranger's code from starting processes and opening sockets."""
 
-import ctypes
 import errno
+import socket
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -9,48 +10,40 @@ from typing import Any
 _FORBIDDEN = """
     fork vfork execve execveat kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_open
     pidfd_send_signal ptrace process_vm_readv process_vm_writev setrlimit setpriority ioprio_set
-    sched_setscheduler sched_setattr sched_setaffinity socket socketpair io_uring_setup
+    sched_setscheduler sched_setattr sched_setaffinity socket bind connect io_uring_setup
     shmget semget msgget mq_open add_key request_key keyctl memfd_create unshare setns mount
 """.split()  # noqa: SIM905
-_ALLOW, _ERRNO, _NOT_EQUAL, _MASKED_EQUAL, _CLONE_THREAD = 0x7FFF0000, 0x50000, 1, 7, 0x10000
+_CLONE_THREAD = 0x10000
 
 
 @cache
-def _libseccomp() -> Any:
+def binding() -> Any:
+    """None where there is no libseccomp, or the kernel has no filters."""
     try:
-        library = ctypes.CDLL("libseccomp.so.2")
-    except OSError:
+        import pyseccomp
+    except (ImportError, RuntimeError, OSError, AttributeError):
         return None
-    library.seccomp_init.restype = ctypes.c_void_p
-    return library if library.seccomp_api_get() >= 2 else None
+    return pyseccomp if pyseccomp.get_api() >= 2 else None
 
 
 def can_filter() -> bool:
-    return _libseccomp() is not None
-
-
-class _Condition(ctypes.Structure):
-    _fields_ = [
-        ("argument", ctypes.c_uint),
-        ("comparison", ctypes.c_int),
-        ("a", ctypes.c_uint64),
-        ("b", ctypes.c_uint64),
-    ]
+    return binding() is not None
 
 
 def filter_system_calls() -> None:
-    seccomp = _libseccomp()
-    context = ctypes.c_void_p(seccomp.seccomp_init(_ALLOW))
+    seccomp = binding()
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    rules.set_attr(seccomp.Attr.CTL_TSYNC, 1)  # the watchdog's thread too
 
-    def deny(name: str, *conditions: _Condition, code: int = errno.EPERM) -> None:
-        number = seccomp.seccomp_syscall_resolve_name(name.encode())
-        array = (_Condition * len(conditions))(*conditions)
-        seccomp.seccomp_rule_add_array(context, _ERRNO | code, number, len(conditions), array)
+    def deny(name: str, *conditions: Any, code: int = errno.EPERM) -> None:
+        with suppress(OSError):  # a call that this processor, or this libseccomp, does not have
+            rules.add_rule(seccomp.ERRNO(code), name, *conditions)
 
     for name in _FORBIDDEN:
         deny(name)
-    deny("clone", _Condition(0, _MASKED_EQUAL, _CLONE_THREAD, 0))  # threads are allowed
+    deny("clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))  # threads are allowed
     deny("clone3", code=errno.ENOSYS)  # its flags cannot be inspected; libc falls back on clone
-    deny("prlimit64", _Condition(2, _NOT_EQUAL, 0, 0))  # limits may be read, not set
-    if seccomp.seccomp_load(context) != 0:
-        raise OSError("the system call filter could not be installed")
+    deny("prlimit64", seccomp.Arg(2, seccomp.NE, 0))  # limits may be read, not set
+    for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):  # asyncio needs a pair, but not of these
+        deny("socketpair", seccomp.Arg(1, seccomp.MASKED_EQ, 0xF, kind))
+    rules.load()

@@ -1,7 +1,7 @@
-"""The process that strangers' answers start from.
+"""The process that strangers' workers start from.
 
-Given a socket, it imports torch once and forks a confined worker for each answer. It never reads
-an answer, so no worker can find an earlier one in its memory. Without one, it is that worker.
+Given a socket, it imports torch once and forks a confined worker on request. It never reads a
+submission, so no worker can find an earlier one in its memory. Without one, it is that worker.
 """
 
 import ctypes
@@ -19,9 +19,8 @@ import torch
 from trpo_lab.homework.assignment import current
 from trpo_lab.homework.checks.observe import observe
 
-from . import limits, seccomp
+from . import limits, seccomp, worker
 from .sandbox import MARK
-from .worker import work
 
 
 def main(config: dict[str, Any]) -> None:
@@ -29,8 +28,7 @@ def main(config: dict[str, Any]) -> None:
     if "control" in config:
         _serve(socket.socket(fileno=config["control"]), config)
     else:
-        limits.confine(config)
-        work(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+        worker.main(config, limits.confine)
 
 
 def _serve(control: socket.socket, config: dict[str, Any]) -> None:
@@ -40,7 +38,8 @@ def _serve(control: socket.socket, config: dict[str, Any]) -> None:
     gc.freeze()  # or each child's collector would copy every page
     scratch = Path.cwd()
     _wipe(scratch)
-    seccomp.can_filter()  # loads the library once
+    if config["filter"] and not seccomp.can_filter():  # which loads the library once
+        raise OSError("libseccomp cannot be found from inside the sandbox.")
     control.sendall(b"r")
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         if (child := os.fork()) == 0:
@@ -48,28 +47,28 @@ def _serve(control: socket.socket, config: dict[str, Any]) -> None:
                 control.close()
                 os.setsid()
                 channel = socket.socket(fileno=descriptors[0])
-                limits.confine(config)
-                work(channel.makefile("rb"), channel.makefile("wb"))
+                pipes = channel.makefile("rb"), channel.makefile("wb")
+                worker.Worker(*pipes, config).start(limits.confine)
             finally:
                 os._exit(0)
         os.close(descriptors[0])
         control.recv(1)  # the grader is done with it
-        control.sendall(b"t" if _stop(child) >= 0.9 * config["seconds"] else b"d")
+        control.sendall(min(_stop(child), 127).to_bytes(signed=True))
         _wipe(scratch)  # if this fails the server ends, and the next gets a new folder
         control.sendall(b"r")
 
 
-def _stop(child: int) -> float:
-    """End the child and anything it started; returns the processor time that it used."""
+def _stop(child: int) -> int:
+    """End the child and anything it started. Returns its exit code."""
     # As process 1 of a sandbox, -1 reaches everything else in it.
     for target in (child, -1 if _is_sandboxed() else -child):
         with suppress(ProcessLookupError, PermissionError):
             os.kill(target, signal.SIGKILL)
-    usage = os.wait4(child, 0)[2]
+    status = os.waitpid(child, 0)[1]
     with suppress(ChildProcessError):
         while True:
             os.wait()
-    return usage.ru_utime + usage.ru_stime
+    return os.waitstatus_to_exitcode(status)
 
 
 def _wipe(folder: Path) -> None:
@@ -83,7 +82,9 @@ def _wipe(folder: Path) -> None:
 
 
 def _warm_up() -> None:
-    """Pay once for what torch imports and sets up on first use."""
+    """Pay once for what is imported and set up on first use."""
+    from ..replay import shell  # noqa: F401
+
     x = torch.ones(2, dtype=torch.float64)
     torch.func.jvp(torch.func.grad(lambda x: x.tanh().sum()), (x,), (x,))
     torch.autograd.functional.hvp(lambda x: x.tanh().sum(), x, x)

@@ -1,29 +1,25 @@
-"""Running other people's answers: a new process for each, and nothing taken on trust."""
+"""Running other people's code: under limits, and in a sandbox where there is one."""
 
 import os
 import socket
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.find import Answer
-from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
 
 from ..rubric import Rubric
 from . import sandbox, seccomp
-from .runner import COLD_SECONDS, PATIENCE, START_SECONDS, Outcome, Rounds, Runner
+from .runner import START_SECONDS, Runner, within
 
 
 def runner_for_strangers(
     rubric: Rubric, *, warm: bool = False, hidden: Iterable[Path] = (), uid: int | None = None
 ) -> Runner:
-    """`warm` pays for torch's lazy imports once. `uid` is whom to run as, without a sandbox."""
+    """`warm` pays for lazy imports once. `uid` is whom to run as, without a sandbox."""
     if sys.platform == "linux" and not os.environ.get("TRPO_LAB_SPAWN"):
         return ForkingRunner(rubric, hidden, warm, uid)
     return SpawningRunner(rubric, hidden, False, None)
@@ -32,21 +28,21 @@ def runner_for_strangers(
 def protection() -> str:
     """What stands between student code and this machine."""
     if sys.platform != "linux":
-        limits = "limits on time and output, but none on memory or the network"
+        limits = "limits on time and output, but none on memory"
     elif seccomp.can_filter():
         limits = "limits on time, memory and output, and no new processes or sockets"
     else:
         limits = "limits on time, memory and output (without libseccomp, root can start processes)"
     if why := sandbox.why_unavailable():
         return (
-            f"NO SANDBOX ({why}). Each answer has its own process, with {limits}. "
-            "Code written to attack could still read and change your files."
+            f"NO SANDBOX ({why}). Each submission runs in a scratch copy, with {limits}. "
+            "Writes elsewhere are refused, but code written to attack could reach your files."
         )
     return f"bubblewrap (no network, none of your files), with {limits}."
 
 
 class SpawningRunner(Runner):
-    """Starts Python afresh for each answer, as macOS and Windows must."""
+    """Starts Python afresh for each worker, as macOS and Windows must."""
 
     program = "server"
 
@@ -56,43 +52,13 @@ class SpawningRunner(Runner):
         needed = Path(sys.prefix).resolve(), kit.ROOT
         hidden = [path for path in hidden if not any(n.is_relative_to(path) for n in needed)]
         self.hidden = [*sandbox.secrets_of_the_kit(), *hidden]
-        seconds = rubric.seconds + (0 if warm else COLD_SECONDS)
-        self.clock_seconds = seconds + (PATIENCE - 1) * rubric.seconds
         self.config |= {
             "hidden": [str(path.resolve()) for path in self.hidden],
-            "seconds": seconds,
             "memory_mb": rubric.memory_mb,
+            "filter": seccomp.can_filter(),
             "uid": uid,
             "warm": warm,
         }
-
-    def run(self, answer: Answer, rounds: Rounds) -> Outcome:
-        try:
-            return super().run(answer, rounds)
-        finally:
-            if self.pipes:
-                self.stop()
-
-    def stop(self) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(0.2)
-        used_up = self.process.returncode in (-9, -24)  # how that limit ends it
-        self.close()
-        return used_up
-
-    def read(self, data: dict[str, Any]) -> Behaviour:
-        """A reply is the student's to forge, so each field is made to have its type."""
-        plain: dict[str, Any] = {key: str(data[key])[:1000] for key in ("error", "line", "printed")}
-        plain |= {key: list(map(float, data[key])) for key in ("grad", "tried")}
-        plain |= {key: bool(data[key]) for key in ("repeatable", "unfinished")}
-        return Behaviour(
-            **plain | vars(_checked_value(data)),
-            items={str(path)[:1000]: _checked_value(item) for path, item in data["items"].items()},
-            changed=[str(text)[:100] for text in data["changed"][:8]],
-            signs={str(key): bool(x) for key, x in data["signs"].items()},
-            calls=int(data["calls"]),
-            defaults={str(key): float(x) for key, x in data["defaults"].items()},
-        )
 
 
 class ForkingRunner(SpawningRunner):
@@ -111,48 +77,43 @@ class ForkingRunner(SpawningRunner):
             socket.send_fds(control, [b"j"], [theirs.fileno()])
         return self.greet(self.channel.makefile("wb"), self.channel.makefile("rb"))
 
-    def stop(self) -> bool:
-        control, pipes, self.pipes, used_up = self.control, self.pipes, None, False
+    def stop(self) -> int:
+        control, pipes, self.pipes = self.control, self.pipes, None
+        if not (control and pipes):
+            return -9
+        with suppress(OSError):
+            control.sendall(b"k")
+        said = _listen(control, 2)  # the worker's exit code, and that the server is ready again
         with suppress(OSError), self.channel:
             self.channel.shutdown(socket.SHUT_RDWR)
-        for pipe in pipes or ():
+        for pipe in pipes:
             with suppress(OSError):
                 pipe.close()
-        if control:
-            with suppress(OSError):
-                control.sendall(b"k")
-                used_up = control.recv(1) == b"t"
-                if control.recv(1):
-                    return used_up
-        self.close()
-        return used_up
+        if len(said) < 2:
+            self.close()
+        return int.from_bytes(said[:1], signed=True) if said else -9
 
     def _start_server(self) -> socket.socket:
         control, theirs = socket.socketpair()
         errors = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         with theirs:
             self.config["control"] = theirs.fileno()
-            self.start(stderr=errors, pass_fds=[theirs.fileno()])
-        self.cleanup.enter_context(control).settimeout(START_SECONDS)
-        with suppress(OSError):
-            if control.recv(1):
-                self.control = control
-                return control
+            self.process = self.start(stderr=errors, pass_fds=[theirs.fileno()])
+        if _listen(self.cleanup.enter_context(control), 1):
+            self.control = control
+            return control
         errors.seek(0)
         last_words = errors.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
         self.close()
-        raise LabError(f"The process that runs answers did not start: {last_words}")
+        raise LabError(f"The process that runs answers did not start: {last_words or 'killed'}")
 
-    def surroundings(self, command: list[str], scratch: str) -> tuple[list[str], dict[str, str]]:
+    def surroundings(self, scratch: str) -> tuple[list[str], dict[str, str]]:
         if sandbox.why_unavailable():
-            return super().surroundings(command, scratch)
-        env = {k: os.environ[k] for k in ("PATH", "LD_LIBRARY_PATH") if k in os.environ}
-        env |= {sandbox.MARK: "1", "USER": "student"} | dict.fromkeys(
-            ("HOME", "TMPDIR"), sandbox.SCRATCH
-        )
-        return sandbox.command(self.hidden) + command, env
+            return super().surroundings(scratch)
+        return [*sandbox.command(self.hidden), sys.executable], sandbox.environment()
 
 
-def _checked_value(data: dict[str, Any]) -> Value:
-    shape, value = map(int, data["shape"][:32]), map(float, data["value"][: MAX_NUMBERS + 1])
-    return Value(str(data["kind"])[:1000], list(shape), str(data["dtype"])[:100], list(value))
+def _listen(control: socket.socket, count: int) -> bytes:
+    said: list[bytes] = []
+    within(START_SECONDS, lambda: said.append(control.recv(count, socket.MSG_WAITALL)))
+    return b"".join(said)

@@ -1,39 +1,152 @@
-"""The process that answers run in. It gets inputs, and returns plain data, a line at a time."""
+"""The process that a student's code runs in. It gets inputs and returns plain data, by lines."""
 
-import faulthandler
 import json
+import math
 import os
-from typing import IO, Any
+import sys
+import time
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, NoReturn
 
 import torch
 
+from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.find import Answer
-from trpo_lab.homework.answers.load import load
-from trpo_lab.homework.checks.observe import observe
+from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.homework.answers.cells import Cell, Document
+from trpo_lab.homework.answers.load import USUAL_IMPORTS
+from trpo_lab.homework.answers.statements import READING_SECONDS
+from trpo_lab.homework.answers.work import Work, path_in
+from trpo_lab.homework.checks.observe import observe, undisturbed
+
+from ..replay.held import STRICTLY
+from ..replay.modules import remove_finder
+from ..replay.replay import Plan, Replay
+from ..replay.versions import Versions
+from .guard import guard
+from .runner import REPLAY_ALLOWANCE, TRAINING_SECONDS
+from .watchdog import Watchdog
 
 
-def main(config: dict[str, Any]) -> None:
-    torch.set_num_threads(1)
-    faulthandler.dump_traceback_later(config["seconds"], exit=True)  # should the grader vanish
-    work(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+def main(config: dict[str, Any], confine: Callable[[dict[str, Any]], None] | None = None) -> None:
+    Worker(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), config).start(confine)
 
 
-def work(requests: IO[bytes], replies: IO[bytes]) -> None:
-    """A request is an answer to load, or a list of cases to try the last answer on."""
+class Worker:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], config: dict[str, Any]) -> None:
+        self.requests, self.replies, self.config = requests, replies, config
+        self.root = Path.cwd().resolve() / "home" / "work"  # a notebook may go up a folder or two
+        self.functions: dict[tuple[Any, ...], Any] = {}  # by document, moment and exercise
+        self.is_replaying = False
+        self.watchdog = Watchdog(config["seconds"])
 
-    def reply(message: Any) -> None:
-        replies.write(json.dumps(message, default=vars).encode() + b"\n")
-        replies.flush()
+    def start(self, confine: Callable[[dict[str, Any]], None] | None) -> NoReturn:
+        torch.set_num_threads(1)
+        torch.compile = _as_it_is  # type: ignore[assignment]
+        sleep = time.sleep
+        time.sleep = lambda seconds: None if self.is_replaying else sleep(seconds)  # type: ignore[assignment]
+        os.environ |= dict.fromkeys(("IPYTHONDIR", "MPLCONFIGDIR"), str(Path.cwd()))
+        sys.argv[:] = ["notebook"]
+        sys.path[:] = [entry for entry in sys.path if Path(entry) not in (kit.ROOT, kit.HOME)]
+        if confine:
+            confine(self.config)
+        guard(Path.cwd(), self.config["hidden"])
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):
+            os.dup2(nowhere, descriptor)
+        self.serve("ready")
 
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
-    reply("ready")
-    for request in map(json.loads, requests):
+    def serve(self, reply: Any) -> NoReturn:
+        """Reply, and then answer each request by the method that it names."""
         try:
-            if isinstance(request, dict):
-                function = load(Answer(**request))
-            reply(observe(function, request) if isinstance(request, list) else "")
+            while True:
+                self.is_replaying = False
+                self.say({"reply": reply}, math.inf)
+                request = json.loads(self.requests.readline())
+                reply = getattr(self, request.pop("do"))(**request)
+        finally:
+            os._exit(1)
+
+    def say(self, message: dict[str, Any], then_allow: float) -> None:
+        self.watchdog.allow()  # the grader may be too busy to listen
+        self.replies.write(json.dumps(message, default=vars).encode() + b"\n")
+        self.replies.flush()
+        self.watchdog.allow(then_allow)
+
+    def receive(
+        self, documents: list[Any], files: dict[str, str], exercises: list[str], given: list[str]
+    ) -> str:
+        """Returns why the files could not be written, if so."""
+        read = [Document(**d | {"cells": [Cell(**cell) for cell in d["cells"]]}) for d in documents]
+        self.work = Work(read, files={name: b64decode(data) for name, data in files.items()})
+        self.exercises, self.given = exercises, given
+        try:
+            for name, data in self.work.files.items():
+                with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
+                    path_in(self.root, name).parent.mkdir(parents=True, exist_ok=True)
+                    path_in(self.root, name).write_bytes(data)
+        except OSError as error:
+            return str(error)
+        return ""
+
+    def replay(self, plan: dict[str, Any], until: str) -> dict[str, Any]:
+        """Run a document to its end, or stay at the moment `until`."""
+        document, seconds, deadline = plan["document"], self.config["seconds"], math.inf
+
+        def begin(statement: str) -> None:
+            nonlocal deadline
+            deadline = min(deadline, self.watchdog.spent + REPLAY_ALLOWANCE * seconds)
+            self.say({"at": statement}, min(seconds, deadline - self.watchdog.spent))
+
+        def reached(moment: str, exercise: str, function: Any) -> None:
+            if moment == until.removeprefix(STRICTLY):
+                self.functions[document, until, exercise] = function
+                self.serve({})
+
+        versions = Versions(self.exercises, reached)
+        replay = Replay(self.work, self.root, Plan(**plan), versions, begin)
+        self.is_replaying = True
+        self.watchdog.allow(READING_SECONDS + seconds)
+        try:
+            replay.run(self.given)
         except LabError as error:
-            reply(str(error))
+            return {"unreadable": str(error)}
+        for name in self.exercises:  # `until` is the end, or this replay never came to it
+            self.functions[document, until, name] = vars(replay.main).get(name)
+        return {"held": versions.held, "repairs": replay.repairs, "problems": replay.problems}
+
+    def observe(self, version: list[Any], cases: list[dict[str, Any]], go_on: bool) -> Any:
+        """With `go_on`, these cases share their time with the ones before."""
+        self.watchdog.allow(self.left if go_on else self.config["seconds"])
+        behaviours = observe(self.functions[tuple(version)], cases)
+        self.left: float = self.watchdog.limit - self.watchdog.spent
+        return behaviours
+
+    def train(self, versions: list[list[Any]], env: str) -> dict[str, Any]:
+        self.watchdog.allow(TRAINING_SECONDS)
+        remove_finder()
+        from trpo_lab.presets import settings_for
+        from trpo_lab.runs.evaluation import evaluate
+        from trpo_lab.train import Trainer
+
+        mine: dict[str, Any] = {}
+        exec("\n".join([USUAL_IMPORTS, *self.given]), mine)
+        mine |= {version[2]: self.functions[tuple(version)] for version in versions}
+        try:
+            with undisturbed(), torch.enable_grad():
+                trainer = Trainer(
+                    env, Functions(*map(mine.__getitem__, TRPO_NEEDS)), settings_for(env)
+                )
+                seconds = trainer.train()[-1]["train_seconds"]
+                returns = evaluate(trainer.policy, env, trainer.settings.eval_episodes)
+        except Exception as error:
+            return {"error": f"{type(error).__name__}: {error}"}
+        return {"return": float(returns.mean()), "seconds": seconds}
+
+
+def _as_it_is(model: Any = None, **options: Any) -> Any:
+    """In place of `torch.compile`, which needs a compiler, and changes no result."""
+    return _as_it_is if model is None else model

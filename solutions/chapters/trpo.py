@@ -34,6 +34,8 @@
 # **How to work.** Run the cells in order, with Shift+Enter. In each exercise, replace `raise NotImplementedError()` with your code, run that cell, and then run the `test_once` cell below it. Open the hints one at a time. When the text says **Predict**, commit to a guess before you run on. This notebook has {{questions}}. To edit a text cell, double-click it. If you are stuck, [help by symptom](#Help,-by-symptom) is at the end.
 #
 # If you prefer an editor, write the functions in `trpo_lab/exercises.py` and leave the stubs here as they are. A filled-in cell is used before the file, and every check says which it used.
+#
+# **What is graded.** The grader runs your saved notebook from the top. If it has several versions of a function, the last one counts, or the one that the last `test_once` checks, if that earns more. The [last cell](#Hand-in) shows your score, and makes the file to hand in.
 
 # %% nbgrader={"grade_id": "setup", "locked": true}
 # Checks the set-up, and says what to do if something is missing.
@@ -695,8 +697,6 @@ hunt.check(
 # To go on from here, try `method="first_order"` in `run`, which is PPO's loop without the clipping, or try `"Acrobot-v1"`. `trpo-lab train --help` lists every setting.
 
 # %% [markdown] tags=["ending"]
-# **Before you hand in:** save this notebook, and run `pytest autograder` in the lab's folder. It reads the saved file.
-#
 # ### References
 #
 # - Schulman, Levine, Moritz, Jordan and Abbeel (2015). [Trust Region Policy Optimization](https://arxiv.org/abs/1502.05477). Section 3 has the bound, and appendix C has exercises 4 to 6.
@@ -725,6 +725,16 @@ hunt.check(
 # | "An argument was changed" | Look for `+=`, `-=`, or a method ending in `_`, applied to an argument or another name for it. |
 # | I want to see inside my function | `print` in it: a failed check shows what was printed for that case. Or call it yourself on hint 4's numbers. |
 # | A cell never ends | *Kernel → Interrupt Kernel*, and look for a `while` loop. |
-# | `pytest autograder` sees old answers | Save the notebook. |
+# | The last cell's score is lower than `test_once` led me to expect | Save the notebook. If that is not it, restart the kernel and run all cells: the grader starts afresh too, and knows nothing of a cell that you have deleted. |
 # | No slider | The picture is still right. Change `first=` and run the cell again. |
 # | My curves differ from a friend's | Rounding differs between computers and between right answers, and training amplifies it. Compare bands, not runs. |
+
+# %% [markdown] tags=["submit"]
+# ## Hand in
+#
+# **Save the notebook** (Ctrl+S, or Cmd+S), and then run this cell. It gathers the saved notebook and any files of yours that it uses into `submission.zip`, and grades that file as your instructor will. In a terminal, `trpo-lab submit` does the same.
+
+# %% tags=["submit"]
+from trpo_lab.cli import submit
+
+submit()

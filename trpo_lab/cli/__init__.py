@@ -26,6 +26,11 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def submit(*notebooks: str) -> None:
+    """`trpo-lab submit`, for a notebook's last cell."""
+    main(["submit", *notebooks])
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the console cannot show is no error

@@ -1,4 +1,4 @@
-"""The commands check and solutions."""
+"""The commands check, submit and solutions."""
 
 import argparse
 import os
@@ -13,6 +13,12 @@ def add_commands(commands: Any) -> None:
     add_answers(parser)
     add_course(parser)
     parser.add_argument("--rubric", type=Path, metavar="FILE", help="in place of rubric.toml")
+    parser = add_command(commands, "submit", submit)
+    parser.add_argument(
+        "notebooks", type=Path, nargs="*", metavar="NOTEBOOK", help="default: yours"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE.zip", help="default: submission.zip")
+    add_course(parser)
     parser = add_command(commands, "solutions", solutions)
     parser.add_argument("action", choices=("on", "off", "status"))
     parser.add_argument("exercises", nargs="*", metavar="EXERCISE", help="default: all")
@@ -22,18 +28,28 @@ def add_commands(commands: Any) -> None:
 def check(args: argparse.Namespace) -> int:
     """Check one set of answers: say what is wrong with them, and what they earn."""
     from autograder.grading import table
-    from autograder.one_submission import grade_one, terms_for
-    from trpo_lab.homework.answers.load import select
+    from autograder.one_submission import graded, terms_for, work_for
 
     terms = terms_for(args.course, args.rubric)
-    found = select(terms.assignment, args.answers, args.solutions)
-    scores = grade_one(terms, found.answers())
+    with graded(terms, work_for(terms, args.answers, args.solutions)) as (result, _):
+        scores = result.scores
     for score in scores:
         print(f"\n{score.text}\n" if "\n" in score.text else score.text)
     passed = sum(score.status == "passed" for score in scores)
-    print("", table(scores), *terms.rubric.differences(found.stamps), sep="\n")
+    print("", table(scores), *result.doubts, sep="\n")
     print(f"{passed} of {len(scores)} pass.")
     return int(passed < len(scores))
+
+
+def submit(args: argparse.Namespace) -> None:
+    """Gather your work into one file to hand in, and grade that file as your instructor will."""
+    from autograder import submit
+    from autograder.one_submission import terms_for
+    from trpo_lab.homework.assignment import current
+
+    home = current().home
+    terms = terms_for(args.course or (home if (home / "course.toml").exists() else None), None)
+    submit.submit(terms, args.notebooks, args.out)
 
 
 def solutions(args: argparse.Namespace) -> None:
@@ -43,7 +59,7 @@ def solutions(args: argparse.Namespace) -> None:
     """
     from autograder.one_submission import terms_for
     from trpo_lab.homework import toggle
-    from trpo_lab.homework.answers.load import select
+    from trpo_lab.homework.answers.choose import select
     from trpo_lab.homework.assignment import current
 
     in_course = args.course or Path("course.toml").exists()
@@ -52,7 +68,7 @@ def solutions(args: argparse.Namespace) -> None:
     assignment.require_known(args.exercises)
     if args.action != "status":
         toggle.switch(args.action == "on", args.exercises or names)
-    on, answers = toggle.switched_on(names), select(assignment, None, False).answers()
+    on, answers = toggle.switched_on(names), select(assignment, None, False)
     for name in args.exercises or names:
         using = f"using {answers[name].origin}" if name in answers else "not written"
         print(f"{name:<18} solutions {'on ' if name in on else 'off'}  {using}")

@@ -54,10 +54,10 @@ def add_commands(commands: Any) -> None:
 
 
 def _answers(args: argparse.Namespace) -> dict[str, Any]:
-    from trpo_lab.homework.answers.load import select
+    from trpo_lab.homework.answers.choose import select
     from trpo_lab.homework.assignment import current
 
-    return select(current(), args.answers, args.solutions).answers()
+    return select(current(), args.answers, args.solutions)
 
 
 def train(args: argparse.Namespace) -> None:

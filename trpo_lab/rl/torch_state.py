@@ -1,7 +1,8 @@
 """torch's device, seed and threads, borrowed for a run and given back."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
@@ -22,6 +23,12 @@ def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
+
+
+def uncompiled() -> AbstractContextManager[object]:
+    """Let `torch.compile` do nothing, from now or in a block: it has no second derivatives."""
+    in_use = "torch._dynamo" in sys.modules  # which takes seconds to import
+    return torch.compiler.set_stance("force_eager") if in_use else nullcontext()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A whole run: check the six functions, train, evaluate, and save."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from trpo_lab.errors import LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
-from trpo_lab.files import require_empty, write_json
+from trpo_lab.files import locked, require_empty, write_json
 from trpo_lab.functions import TRPO_NEEDS, Functions
 from trpo_lab.homework.assignment import current
 from trpo_lab.homework.checks.session import origin_of, require_pass
@@ -47,12 +47,14 @@ def run(
         settings: any field of `Settings`.
     """
     chosen = settings_for(env, **settings)
-    if out is not None:
-        require_empty(Path(out))
-    elif tensorboard:
+    if tensorboard and out is None:
         raise LabError("tensorboard needs a folder to write in: give out.")
-    trainer = Trainer(env, _checked(functions), chosen, network)
-    return _finish(trainer, None if out is None else Path(out), callbacks, progress, tensorboard)
+    folder = None if out is None else Path(out)
+    with locked(folder) if folder else nullcontext():
+        if folder:
+            require_empty(folder)
+        trainer = Trainer(env, _checked(functions), chosen, network)
+        return _finish(trainer, folder, callbacks, progress, tensorboard)
 
 
 def resume(
@@ -67,17 +69,18 @@ def resume(
     tensorboard: bool = False,
 ) -> Run:
     """Carry on the run in the folder `out` from its last checkpoint, to `steps` in all."""
-    state = checkpoint.read(Path(out) / checkpoint.NAME)
-    settings = Settings(**state["settings"])
-    if steps is not None:
-        settings = replace(settings, steps=steps)
-    if settings.iterations < max(1, len(state["history"])):
-        raise LabError(f"The run in {out} is past {settings.steps} steps. steps is the total.")
-    env = checkpoint.env_of(state, env, network)
-    trainer = Trainer(env, _checked(functions), settings, network)
-    checkpoint.restore(trainer, state)
-    (Path(out) / "summary.json").unlink(missing_ok=True)  # it describes the policy as it was
-    return _finish(trainer, Path(out), callbacks, progress, tensorboard)
+    with locked(Path(out)):
+        state = checkpoint.read(Path(out) / checkpoint.NAME)
+        settings = Settings(**state["settings"])
+        if steps is not None:
+            settings = replace(settings, steps=steps)
+        if settings.iterations < max(1, len(state["history"])):
+            raise LabError(f"The run in {out} is past {settings.steps} steps. steps is the total.")
+        env = checkpoint.env_of(state, env, network)
+        trainer = Trainer(env, _checked(functions), settings, network)
+        checkpoint.restore(trainer, state)
+        (Path(out) / "summary.json").unlink(missing_ok=True)  # it describes the policy as it was
+        return _finish(trainer, Path(out), callbacks, progress, tensorboard)
 
 
 def _checked(functions: Functions) -> Functions:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from trpo_lab.errors import LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
-from trpo_lab.files import csv_text, require_empty, write_atomic
+from trpo_lab.files import csv_text, locked, require_empty, write_atomic
 from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.answers.load import functions_from
 from trpo_lab.presets import settings_for
@@ -39,9 +39,10 @@ def sweep(
     for row in rows:
         settings_for(env, **{**settings, **row})  # refuse a bad setting before any work
     functions_from(answers)
-    require_empty(out)
     curves: dict[str, list[Any]] = {_label(point): [] for point in points}
-    with jobs.cluster(cluster) if cluster else jobs.local_pool(workers or jobs.cores()) as pool:
+    where = jobs.cluster(cluster) if cluster else jobs.local_pool(workers or jobs.cores())
+    with locked(out), where as pool:
+        require_empty(out)
         futures = {pool.submit(_job, env, answers, {**settings, **row}): row for row in rows}
         for future in tqdm(as_completed(futures), total=len(rows), unit="run", disable=None):
             row = futures[future]

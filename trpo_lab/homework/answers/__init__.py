@@ -1,1 +1,4 @@
-"""Finding answers in notebooks and Python files, without running anything else in them."""
+"""Reading a student's files, and taking single functions out of them without running the rest.
+
+That serves `load_functions` and `test_once`. The grader runs the files instead: see autograder/.
+"""

@@ -1,125 +1,156 @@
 """Reading a notebook or a script, however it was saved, as cells of code."""
 
 import ast
-import codecs
-import json
 import re
 import textwrap
-from collections.abc import Collection
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from importlib.util import decode_source
 
 from trpo_lab.errors import LabError
+from trpo_lab.files import decode
+from trpo_lab.homework.answers import notebook
 
 MAX_FILE_BYTES = 30_000_000  # a notebook full of pictures
 MAX_CODE_CHARS = 500_000
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%writefile", "%%file", "%%prun")
+# A cell is the student's; or the lesson's, unchanged; or code that it only shows or writes out.
+OWN, LESSON, STANDBY = "own", "lesson", "standby"
+NOTEBOOK, SCRIPT, STAND_IN = "notebook", "script", "stand-in"
+# The comment by which a hand-out's files say what they were released for.
+STAMP = re.compile(r"^# Released with rubric ([0-9a-f]{4}-[0-9a-f]{6}: [\d.]{1,12}) points", re.M)
+_COMMENTED_CELL = re.compile(r"^# Commented out IPython magic.*\n(# %%.*\n(?:#.*\n)*)", re.M)
 
 
 @dataclass(frozen=True)
 class Cell:
     where: str  # "trpo.ipynb, cell 12", or a script's name
     text: str
+    kind: str = OWN
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text, and the encoding that it turned out to have."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace"), "utf-16"
-    encoding = "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-    try:
-        return data.decode(encoding), encoding
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace"), "cp1252"
+@dataclass
+class Document:
+    """One file's code."""
+
+    name: str
+    cells: list[Cell]
+    kind: str = SCRIPT
+    repairs: list[str] = field(default_factory=list)
+    shown_passed: list[str] = field(default_factory=list)  # exercises, by its saved output
+
+    @property
+    def text(self) -> str:
+        return "\n".join(cell.text for cell in self.cells)
 
 
-def read_cells(
-    path: Path, name: str, exercises: Collection[str], repairs: list[str]
-) -> tuple[list[Cell], bool]:
-    """The file's code, and whether it is a notebook: that is told by content, not by name."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise LabError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB.")
-    text, encoding = decode(path.read_bytes())
-    if encoding != "utf-8":
-        repairs.append(f"{name}: read as {encoding}")
+def read_documents(name: str, data: bytes, exercises: Collection[str]) -> list[Document]:
+    """One; or one for each side, if a merge conflict in the file touches its code."""
+    text = decode(data)
     if not text.strip():
         raise LabError(f"{name} is empty.")
     if text.startswith("%PDF") or "\0" in text.rstrip("\0"):
         raise LabError(f"{name} is not a notebook or a Python file.")
-    is_notebook = bool(re.match(r'\s*\{\s*"', text))
-    if is_notebook:
-        cells = [
-            Cell(f"{name}, cell {number}", _tidy(source_of(cell)))
-            for number, cell in enumerate(notebook_cells(text, name, repairs), start=1)
-            if cell.get("cell_type") == "code"
-        ]
+    if not re.match(r"\s*\{", text):
+        text = python_text(data)
+    text = re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+    if "\n>>>>>>> " not in text:
+        return [_document(name, text, exercises)]
+    ours, theirs = (_document(name, _side(text, side), exercises) for side in "<=")
+    if ours.text == theirs.text:
+        return [replace(ours, repairs=[f"{name}: git's conflict markers were left out"])]
+    sides = {"first": "<", "second": "="}.items()
+    return [
+        _document(f"{name} ({nth} side of a merge conflict)", _side(text, side), exercises)
+        for nth, side in sides
+    ]
+
+
+def python_text(data: bytes) -> str:
+    """As Python reads it, by its coding line. A file that Python would refuse is read as text."""
+    try:
+        return decode_source(data)
+    except (SyntaxError, ValueError, LookupError):
+        return decode(data)
+
+
+def _side(text: str, side: str) -> str:
+    kept, inside = [], ">"
+    for line in text.split("\n"):
+        if re.match(r"(<{7} |>{7} |\|{7})" if inside == ">" else r"([<>|=])\1{6}( |$)", line):
+            inside = line[0]
+        elif inside in (">", side):
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def _document(name: str, text: str, exercises: Collection[str]) -> Document:
+    """A notebook is told from a script by its content, not by its name."""
+    document = Document(name, [])
+    if re.match(r'\s*\{\s*"', text):
+        saved = notebook.notebook_cells(text.rstrip("\0"), name, document.repairs)
+        document.kind, document.shown_passed = NOTEBOOK, notebook.passes_shown(saved)
+        document.cells = list(_code_cells(saved, name, exercises))
     elif re.match(r"\s*(<|\{\\rtf)", text):
         raise LabError(f"{name} is a web page or a document, not a notebook or a Python file.")
     else:
-        cells = [Cell(name, _tidy(text))]
-    if sum(len(cell.text) for cell in cells) > MAX_CODE_CHARS:
+        document.cells = [Cell(name, _COMMENTED_CELL.sub(_uncommented, text.rstrip("\0") + "\n"))]
+    if len(document.text) > MAX_CODE_CHARS:
         raise LabError(f"{name} holds more than {MAX_CODE_CHARS:,} characters of code.")
-    return _mend_splits(cells, exercises, repairs), is_notebook
+    document.cells = list(_mend_splits(document.cells, exercises, document.repairs))
+    return document
 
 
-def notebook_cells(text: str, name: str, repairs: list[str]) -> list[dict[str, Any]]:
-    decoder = json.JSONDecoder(strict=False)
-    try:
-        cells = decoder.decode(text).get("cells")
-    except (ValueError, RecursionError):
-        # Cut short or badly merged: the cells that are whole can still be read.
-        cells = []
-        for start in list(re.finditer(r'\{\s*"(cell_type|attachments|id)"', text))[:2000]:
-            try:
-                cells.append(decoder.raw_decode(text, start.start())[0])
-            except (ValueError, RecursionError):
-                continue
-        if not cells:
-            raise LabError(f"{name} is a damaged notebook, with no whole cell.") from None
-        repairs.append(f"{name}: damaged notebook; only its whole cells were read")
-    if not isinstance(cells, list):
-        raise LabError(f"{name} is JSON, but not a notebook.")
-    return [cell for cell in cells if isinstance(cell, dict) and "cell_type" in cell]
+def _code_cells(saved: notebook.Cells, name: str, exercises: Collection[str]) -> Iterator[Cell]:
+    definition = re.compile(rf"^def ({'|'.join(exercises)})\(", re.MULTILINE)
+    for number, cell in enumerate(saved, start=1):
+        where, text = f"{name}, cell {number}", re.sub(r"\r+\n?", "\n", notebook.source_of(cell))
+        is_code = cell["cell_type"] == "code"
+        if is_code and text.strip():
+            yield Cell(where, text, LESSON if notebook.is_as_handed_out(cell) else OWN)
+        writes = re.match(r"\s*%%(writefile|file) .*\.py\b.*", text)
+        if writes or (not is_code and definition.search(text)):
+            yield Cell(where, text[writes.end() :] if writes else text, STANDBY)
 
 
-def source_of(cell: dict[str, Any]) -> str:
-    source = cell.get("source") or ""
-    return "".join(map(str, source)) if isinstance(source, list) else str(source)
+def _uncommented(cell: re.Match[str]) -> str:
+    """Colab exports a cell that starts with a magic as a comment. Jupyter exports it as a call."""
+    return as_call(re.sub(r"(?m)^# ?", "", cell[1])) + "\n" * cell[0].count("\n")
 
 
-def _tidy(text: str) -> str:
-    text = re.sub(r"\r+\n?", "\n", text).rstrip("\0")
-    start = text.lstrip()
-    return "" if start.startswith("%%") and not start.startswith(_PYTHON_CELL_MAGICS) else text
+def as_call(cell_magic: str) -> str:
+    first, _, body = cell_magic.lstrip().partition("\n")
+    name, _, options = first.removeprefix("%%").partition(" ")
+    return f"get_ipython().run_cell_magic({name!r}, {options!r}, {body + chr(10)!r})"
 
 
-def _mend_splits(cells: list[Cell], exercises: Collection[str], repairs: list[str]) -> list[Cell]:
-    """Join an indented cell to the function above it, or else take its indentation away."""
-    mended: list[Cell] = []
+def _mend_splits(
+    cells: list[Cell], exercises: Collection[str], repairs: list[str]
+) -> Iterator[Cell]:
+    """Join the parts of a function that was cut in two or more. Other cells lose their indent."""
+    runs: list[list[Cell]] = []
     for cell in cells:
-        if mended and _continues(mended[-1].text, cell.text, exercises):
-            repairs.append(f"{cell.where}: joined to the cell above")
-            mended[-1] = Cell(mended[-1].where, mended[-1].text.rstrip("\n") + "\n" + cell.text)
-        elif cell.text.strip():
-            mended.append(Cell(cell.where, textwrap.dedent(cell.text)))
-    return mended
-
-
-def _continues(above: str, text: str, exercises: Collection[str]) -> bool:
-    first = re.search(r"^[ \t]*[^\s#].*", text, re.MULTILINE)
-    if not first or first[0][0] not in " \t)":
-        return False
-    if (defined := re.match(r"\s*def (\w+)", first[0])) and defined[1] in exercises:
-        return False
-    # A function that is cut in three is still unfinished after the first join.
-    return parses(above + "\n" + text) or ("def " in above and not parses(above))
+        first = re.search(r"^([ \t]*)(?:def (\w+)|([^\s#]))", cell.text, re.MULTILINE)
+        if runs and first and (first[1] or first[3] == ")") and first[2] not in exercises:
+            runs[-1].append(cell)
+        else:
+            runs.append([cell])
+    for head, *rest in runs:
+        # The last part is the last cell that Python cannot run alone, as it holds a `return`.
+        alone = [parses(textwrap.dedent(cell.text)) for cell in rest]
+        count = max((i + 1 for i, fine in enumerate(alone) if not fine), default=0)
+        joined = "\n".join(cell.text.rstrip("\n") for cell in (head, *rest[:count]))
+        if count and (parses(joined) or ("def " in head.text and not parses(head.text))):
+            repairs += [f"{cell.where}: joined to the cell above" for cell in rest[:count]]
+            head, rest = Cell(head.where, joined), rest[count:]
+        yield from (replace(cell, text=textwrap.dedent(cell.text)) for cell in (head, *rest))
 
 
 def parses(text: str) -> bool:
     try:
-        ast.parse(text)
+        with warnings.catch_warnings(action="ignore"):  # the parser's remarks on style
+            compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     except UNPARSABLE:
         return False
     return True

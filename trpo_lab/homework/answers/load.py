@@ -1,95 +1,29 @@
-"""Deciding which answers are in use, and turning an answer into a function."""
+"""Turning an answer's statements into a function."""
 
 import __future__
 
 import builtins
 import linecache
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from contextlib import suppress
 from types import ModuleType, SimpleNamespace
 from typing import Any
+from unittest.mock import MagicMock
 
-from trpo_lab import kit
-from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
+from trpo_lab.errors import CheckFailed, NotWrittenYet
 from trpo_lab.functions import TRPO_NEEDS, Functions
-from trpo_lab.homework import toggle
-from trpo_lab.homework.answers.find import Answer, Found, find_answers, find_in
-from trpo_lab.homework.assignment import Assignment, current
+from trpo_lab.homework.answers.find import Answer
+from trpo_lab.homework.assignment import current
 
-REFERENCE, GIVEN = "the REFERENCE solution", "the given function"
-PACKAGE_FILE = kit.ROOT / "trpo_lab" / "exercises.py"
 # What the lesson's first cells import, for a notebook that has lost them.
-_USUAL_IMPORTS = """
+USUAL_IMPORTS = """
 import math
+from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Distribution
 """
-
-
-def notebooks(assignment: Assignment) -> list[Path]:
-    """The student's own, in this copy of the lab."""
-    folders = assignment.home / "lab", assignment.home  # nbgrader has no lab/
-    paths = [folder / f"{name}.ipynb" for name in assignment.chapters for folder in folders]
-    return [path for path in paths if path.exists()]
-
-
-def reference_answers(assignment: Assignment) -> dict[str, Answer]:
-    answers = find_answers(toggle.reference_file(), assignment.exercises).answers()
-    for file in assignment.references:
-        answers |= find_answers(file, [file.stem]).answers()
-    return {name: replace(answer, origin=REFERENCE) for name, answer in answers.items()}
-
-
-def given_answers(assignment: Assignment) -> dict[str, Answer]:
-    given = assignment.given
-    return {name: Answer(name, GIVEN, {"": [(name, 1, given[name])]}) for name in given}
-
-
-def find_current(assignment: Assignment, *files: Path) -> Found:
-    """The notebook's, else the package's, else while solutions are on the reference's."""
-    root = files[0].parent.parent if files else assignment.home
-    usual = [*notebooks(assignment), root / "trpo_lab" / "exercises.py"]
-    found = find_in([file for file in files or usual if file.exists()], root, assignment.exercises)
-    if found.unreadable:
-        raise LabError(" ".join(found.unreadable))
-    if on := toggle.switched_on(assignment.exercises):
-        stand_ins = {n: [a] for n, a in reference_answers(assignment).items() if n in on}
-        found.attempts = stand_ins | found.attempts
-    return found
-
-
-def select(assignment: Assignment, path: str | Path | None, solutions: bool) -> Found:
-    """The answers that `--answers PATH`, `--solutions` or neither stand for."""
-    if solutions and path:
-        raise LabError("Give --answers or --solutions, not both.")
-    if solutions:
-        return Found({name: [answer] for name, answer in reference_answers(assignment).items()})
-    found = find_answers(Path(path), assignment.exercises) if path else find_current(assignment)
-    if path and not found.seen:
-        raise LabError(f"{path}: {why_nothing(found.unreadable)}")
-    found.attempts |= {name: [answer] for name, answer in given_answers(assignment).items()}
-    for name, (first, *others) in found.attempts.items() if path else ():
-        if rival := next((a for a in others if a.file != first.file), None):
-            raise LabError(
-                f"{first.file} and {rival.file} hold different answers to {name}. "
-                "Give the path of the one that you mean."
-            )
-    return found
-
-
-def why_nothing(unreadable: list[str]) -> str:
-    return " ".join(["None of the exercises was found.", *unreadable[:3]])
-
-
-def load_functions(path: str | Path | None = None, solutions: bool = False) -> Functions:
-    """The functions from a notebook, script or folder; the reference; or the current answers.
-
-    Their code runs in this process. For other people's code, use `trpo-lab grade`.
-    """
-    return functions_from(select(current(), path, solutions).answers())
 
 
 def functions_from(answers: dict[str, Answer]) -> Functions:
@@ -107,7 +41,8 @@ def load(answer: Answer) -> Callable[..., Any]:
     function = getattr(loader.module(""), answer.exercise, None)
     if not callable(function):
         raise CheckFailed(f"{answer.exercise} could not be defined. {loader.failure}")
-    function.origin = answer.origin
+    with suppress(AttributeError):  # a bound method takes none
+        function.origin = answer.origin
     return function
 
 
@@ -123,8 +58,9 @@ class _Loader:
         if name not in self.loaded:
             self.loaded[name] = module = ModuleType(name or "__main__")
             scope = vars(module)
-            scope["__builtins__"] = vars(builtins) | {"__import__": self._import}
-            exec(_USUAL_IMPORTS, scope)
+            notebook = dict.fromkeys(("display", "get_ipython", "test_once"), MagicMock())
+            scope["__builtins__"] = notebook | vars(builtins) | {"__import__": self._import}
+            exec(USUAL_IMPORTS, scope)
             failed = [piece for piece in self.sources[name] if not self._ran(piece, scope)]
             for piece in failed:  # cells may have been reordered
                 self._ran(piece, scope)

@@ -5,12 +5,9 @@ import symtable
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-_DEFINITIONS = ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-_ASSIGNMENTS = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Try | ast.If
+_DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
 _ACTIONS = ast.For | ast.While | ast.With | ast.Expr
-# A statement outside a function that uses one of these belongs to the lesson, not to an answer.
-_NEVER_RUN = {"run", "resume", "train", "Trainer", "my_functions", "test_once", "experiments"}
-_NEVER_RUN |= {"input", "get_ipython"}
+_TRAINING = {"run", "resume", "train", "Trainer", "my_functions", "experiments", "input"}
 
 
 @dataclass
@@ -20,30 +17,39 @@ class Names:
     amends: set[str] = field(default_factory=set)  # as in `table[key] = ...` or `table.clear()`
     calls: set[str] = field(default_factory=set)  # what it uses at once, decorators included
     effects: set[str] = field(default_factory=set)  # of a function: what calling it changes
+    is_experiment: bool = False  # it trains, or tries an answer out, and so is no part of one
 
 
 def names_in(node: ast.stmt, text: str, exercises: Collection[str]) -> Names:
-    """No names at all for a statement that must never be run."""
-    if not isinstance(node, _DEFINITIONS | _ASSIGNMENTS | _ACTIONS):
-        return Names()
-    table = symtable.symtable(text, "<statement>", "exec")
+    try:
+        table = symtable.symtable(text, "<statement>", "exec")
+    except SyntaxError:  # a top-level `await`
+        return Names(is_experiment=True)
     at_once = {s.get_name() for s in table.get_symbols() if s.is_referenced()}
     binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
     uses = at_once | _globals_in(table)
-    is_experiment = bool(uses & {*_NEVER_RUN, *exercises})
+    tries_out = bool(uses & {*_TRAINING, "test_once", *exercises})
     if isinstance(node, _DEFINITIONS):
         if binds & set(exercises):  # one answer is no set-up for another
             return Names(uses, binds)
         decorators = getattr(node, "decorator_list", [])
         registers = {_root(d) for d in decorators if "." in ast.unparse(d).partition("(")[0]}
-        effects = set() if is_experiment else _changed_by(node) & uses
-        return Names(uses, binds, registers, at_once, effects)
-    is_main_block = isinstance(node, ast.If) and "__name__" in at_once
-    if at_once & _NEVER_RUN or is_main_block or (is_experiment and isinstance(node, _ACTIONS)):
-        return Names()
+        return Names(
+            uses, binds, registers, at_once, set() if tries_out else _changed_by(node) & uses
+        )
     if isinstance(node, ast.For | ast.While | ast.AugAssign):
         uses |= binds  # it may build on the earlier value
-    return Names(uses, binds, _changed_by(node), set() if is_experiment else at_once)
+    acts = isinstance(node, _ACTIONS) and tries_out and not binds & set(exercises)
+    is_main_program = "__name__" in at_once and isinstance(node, ast.If) and _calls_for_effect(node)
+    is_experiment = (
+        bool(at_once & _TRAINING) or acts or is_main_program or isinstance(node, ast.Delete)
+    )
+    calls = set() if tries_out else at_once
+    return Names(uses, binds, _changed_by(node), calls, is_experiment=is_experiment)
+
+
+def _calls_for_effect(block: ast.If) -> bool:
+    return not all(isinstance(node, _DEFINITIONS | ast.Assign) for node in block.body)
 
 
 def _globals_in(table: symtable.SymbolTable) -> set[str]:

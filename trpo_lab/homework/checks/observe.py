@@ -4,6 +4,7 @@ import inspect
 import io
 import linecache
 import random
+import re
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from trpo_lab.homework import stubs
 from trpo_lab.homework.checks.compare import close
 from trpo_lab.homework.checks.probes import Probe
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
-from trpo_lab.rl.torch_state import seeded
+from trpo_lab.rl.torch_state import seeded, uncompiled
 
 MAX_TEXT = 600
 
@@ -121,7 +122,9 @@ def _own_line(error: BaseException, fn: Callable[..., Any]) -> str:
         return ""
     frame, number = own[-1]
     text = linecache.getline(frame.f_code.co_filename, number).strip()
-    earlier = scope.get("__failures__", {}).values() if isinstance(error, NameError) else ()
+    missing = getattr(error, "name", None) if isinstance(error, NameError) else None
+    failures = scope.get("__failures__", {}) if missing else {}  # a statement's text -> its error
+    earlier = [why for text, why in failures.items() if re.search(rf"\b{missing}\b|\*$|%run", text)]
     return "\n".join([f"line {number}, in {frame.f_code.co_name}:  {text}", *earlier])
 
 
@@ -143,7 +146,7 @@ def undisturbed() -> Iterator[None]:
     )
     torch.set_default_dtype(torch.float32)
     try:
-        with seeded(0), warnings.catch_warnings(action="ignore"):
+        with seeded(0), uncompiled(), warnings.catch_warnings(action="ignore"):
             yield
     finally:
         torch.set_default_dtype(dtype)

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -10,19 +10,21 @@ from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
 from trpo_lab.functions import TRPO_NEEDS, Functions, record_of
 from trpo_lab.homework import stubs
 from trpo_lab.homework.answers.cells import parses
+from trpo_lab.homework.answers.choose import REFERENCE, given_answers, in_package, notebooks
 from trpo_lab.homework.answers.find import Answer
-from trpo_lab.homework.answers.load import (
-    PACKAGE_FILE,
-    REFERENCE,
-    find_current,
-    given_answers,
-    load,
-)
+from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.answers.notebook import cells_run
 from trpo_lab.homework.assignment import current
 from trpo_lab.homework.checks.verdict import Verdict, check, not_written
 from trpo_lab.homework.exercise import Exercise
+from trpo_lab.rl.torch_state import uncompiled
 
 Function = Callable[..., Any]
+RULE = (
+    "The grader runs the saved notebook from the top. The last version counts, "
+    "or the one that the last test_once checks, if that earns more."
+)
+_has_mentioned = False
 _passed: dict[str, tuple[list[Any], Verdict]] = {}  # exercise -> (what passed, its verdict)
 _from_files: dict[str, tuple[Any, Function]] = {}
 
@@ -35,9 +37,7 @@ def test_once(fn: Function, exercise: str | None = None) -> None:
     reference while solutions are on. Give `exercise` if the function has another name.
     """
     assignment = current()
-    callers = sys._getframe(1).f_globals  # for `compute_kl = my_kl`, or a lambda
-    aliases = (name for name in assignment.exercises if name in callers and callers[name] is fn)
-    name = exercise or next(aliases, getattr(fn, "__name__", ""))
+    name = name_of(fn, exercise, sys._getframe(1).f_globals, assignment.exercises)
     if name not in assignment.exercises or not callable(fn):
         names = ", ".join(assignment.exercises)
         raise LabError(f"test_once takes one of these functions itself, uncalled: {names}.")
@@ -52,10 +52,19 @@ def test_once(fn: Function, exercise: str | None = None) -> None:
             f"{not_written(task).text}\nReplace `raise NotImplementedError()` with your code, "
             "run that cell, and then run this one again."
         )
-    print(require_pass(task, chosen).text)
+    try:
+        print(require_pass(task, chosen).text)
+    finally:
+        _mention_versions(name)
 
 
 test_once.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it
+
+
+def name_of(fn: Any, given: str | None, scope: Mapping[str, Any], names: Iterable[str]) -> str:
+    """The exercise that `fn` is for. After `compute_kl = my_kl`, its own name does not say."""
+    aliases = (name for name in names if name in scope and scope[name] is fn)
+    return given or next(aliases, getattr(fn, "__name__", ""))
 
 
 def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
@@ -79,6 +88,8 @@ def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
 
 def require_pass(exercise: Exercise, fn: Function, preface: str = "") -> Verdict:
     parts = _ingredients(fn, [exercise])
+    if any(hasattr(part, "_torchdynamo_orig_callable") for part in parts):
+        uncompiled()  # from now on, as training differentiates it twice too
     known, verdict = _passed.get(exercise.name, ([], None))
     if verdict and list(map(id, known)) == list(map(id, parts)):
         return verdict
@@ -103,7 +114,7 @@ def _choose(name: str, fn: Any) -> Function | None:
     elif callable(fn) and stubs.progress(fn) != stubs.BLANK:
         return fn
     else:  # read afresh, so that an edit to the file counts without restarting the kernel
-        answer = find_current(assignment, PACKAGE_FILE).answers().get(name)
+        answer = in_package(assignment, name)
     if answer is None:
         return None
     if name not in _from_files or _from_files[name][0] != answer:
@@ -112,9 +123,21 @@ def _choose(name: str, fn: Any) -> Function | None:
 
 
 def _last_edit_failed(name: str) -> bool:
-    """In a notebook, a cell with a syntax error leaves the old definition in place."""
-    history = getattr(sys.modules["__main__"], "In", []) if "ipykernel" in sys.modules else []
-    return not parses(next((cell for cell in reversed(history) if f"def {name}(" in cell), ""))
+    """A cell with a syntax error leaves the old definition in place."""
+    return not parses(next((cell for cell in reversed(cells_run()) if f"def {name}(" in cell), ""))
+
+
+def _mention_versions(name: str) -> None:
+    """Whenever the saved notebook has several; and once, when a function is first rewritten."""
+    global _has_mentioned
+    start = f"def {name}("
+    rewritten = {cell for cell in cells_run() if start in cell and "NotImplemented" not in cell}
+    saved = [path.read_bytes() for path in notebooks(current())] if rewritten else []
+    if any(file.count(f'"{start}'.encode()) > 1 for file in saved):
+        print(f"Your saved notebook defines {name} more than once. {RULE}")
+    elif len(rewritten) > 1 and not _has_mentioned:
+        print(f"If you keep several versions of a function: {RULE}")
+        _has_mentioned = True
 
 
 def _ingredients(thing: Any, found: list[Any]) -> list[Any]:

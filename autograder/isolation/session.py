@@ -1,0 +1,194 @@
+"""One submission's dealings with its workers. Nothing that they say is taken on trust."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from trpo_lab.errors import LabError
+from trpo_lab.homework.answers.statements import READING_SECONDS
+from trpo_lab.homework.answers.work import Work
+from trpo_lab.homework.assignment import Assignment
+from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
+
+from ..replay.held import END, STATES, STRICTLY, Held
+from .runner import KILLED, REPLAY_ALLOWANCE, TRAINING_SECONDS, Runner, Stopped
+
+MAX_STOPS = 8  # statements of one file that may hang or end the worker
+TRIES = 3  # when something outside ends the worker
+Rounds = list[list[dict[str, Any]]]  # lists of requests
+T = TypeVar("T")
+
+
+class Unsure(Exception):
+    """No grade can be given. The message says why."""
+
+
+@dataclass(frozen=True)
+class Version:
+    """A function, as it is at one moment of a document's replay."""
+
+    document: int
+    moment: str
+    exercise: str
+    origin: str = ""
+
+    @property
+    def key(self) -> list[Any]:
+        return [self.document, self.moment, self.exercise]
+
+
+@dataclass
+class Survey:
+    """What one document holds."""
+
+    held: dict[str, Held] = field(default_factory=dict)
+    repairs: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    unreadable: str = ""
+
+
+class Session:
+    def __init__(self, runner: Runner, work: Work, assignment: Assignment) -> None:
+        self.runner, self.work, self.assignment = runner, work, assignment
+        self.skipped: dict[int, list[str]] = {}  # by document
+        self.replayed: set[tuple[int, str]] = set()  # in the worker that is there now
+
+    def restart(self) -> None:
+        self.runner.stop()
+        self.replayed.clear()
+
+    def survey(self, document: int) -> Survey:
+        return self._retrying(lambda: self._replay(document, END))
+
+    def observe(self, version: Version, rounds: Rounds, alone: bool) -> list[list[Behaviour]]:
+        """A round is sent only when the one before is answered, so it cannot leak into that.
+
+        `alone`, it gets a worker that has seen no other case, and that can draw.
+        """
+
+        def job() -> list[list[Behaviour]]:
+            if alone or (version.document, version.moment) not in self.replayed:
+                self.restart()
+                self._replay(version.document, version.moment, drawing=alone)
+            return [
+                self.runner.ask(
+                    {"do": "observe", "version": version.key, "cases": cases, "go_on": i > 0},
+                    self.runner.seconds,
+                    lambda reply: [_behaviour(x) for x, _ in zip(reply, cases, strict=True)],  # noqa: B023
+                )
+                for i, cases in enumerate(rounds)
+            ]
+
+        return self._retrying(job)
+
+    def train(self, versions: list[Version], env: str) -> tuple[float, float]:
+        """The return that these functions reach, and the seconds that it takes."""
+
+        def read(reply: dict[str, Any]) -> Any:
+            return str(reply.get("error", ""))[:2000] or (
+                float(reply["return"]),
+                float(reply["seconds"]),
+            )
+
+        def job() -> Any:
+            for document, moment in sorted(
+                {(v.document, v.moment) for v in versions} - self.replayed
+            ):
+                self._replay(document, moment)
+            request = {"do": "train", "versions": [v.key for v in versions], "env": env}
+            return self.runner.ask(request, TRAINING_SECONDS, read)
+
+        try:
+            result = self._retrying(job)
+        except (Stopped, Unsure) as error:
+            result = f"It {error.why}." if isinstance(error, Stopped) else str(error)
+        if isinstance(result, str):
+            raise LabError(f"Training failed: {result}")
+        return result
+
+    def _retrying(self, job: Callable[[], T]) -> T:
+        for _ in range(TRIES):
+            try:
+                return job()
+            except Stopped as stop:
+                self.replayed.clear()
+                if stop.why != KILLED:
+                    raise
+        raise Unsure(f"Its process was killed {TRIES} times, perhaps for want of memory.")
+
+    def _replay(self, document: int, until: str, drawing: bool = False) -> Survey:
+        """A statement that hangs or ends the worker is left out from then on."""
+        skip, name = self.skipped.setdefault(document, []), self.work.documents[document].name
+        while True:
+            plan = {"document": document, "skip": skip, "lean": len(skip) > 1, "drawing": drawing}
+            plan["strict"] = until.startswith(STRICTLY)
+            seconds = READING_SECONDS + REPLAY_ALLOWANCE * self.runner.seconds
+            try:
+                if not self.replayed:
+                    self._send_files()
+                request = {"do": "replay", "plan": plan, "until": until}
+                survey = self.runner.ask(request, seconds, _survey)
+            except Stopped as stop:
+                self.replayed.clear()
+                if stop.why == KILLED:
+                    raise
+                if not stop.at or len(skip) == MAX_STOPS:
+                    raise Unsure(
+                        f"{name} could not be run: it {stop.why} at {stop.at or 'once'}."
+                    ) from None
+                skip.append(stop.at)
+                continue
+            self.replayed.add((document, until))
+            if survey.unreadable:
+                raise Unsure(survey.unreadable)
+            return survey
+
+    def _send_files(self) -> None:
+        request = {
+            "do": "receive",
+            "documents": self.work.documents,
+            "files": {name: b64encode(data).decode() for name, data in self.work.files.items()},
+            "exercises": list(self.assignment.exercises),
+            "given": list(self.assignment.given.values()),
+        }
+        if error := self.runner.ask(request, READING_SECONDS, str):
+            raise Unsure(f"The grader could not copy the files to its temporary folder: {error}")
+
+
+def _text(thing: object) -> str:
+    return str(thing)[:1000]
+
+
+def _survey(data: dict[str, Any]) -> Survey:
+    def held(x: dict[str, Any]) -> Held:
+        origins = {_text(moment): _text(origin) for moment, origin in x["origins"].items()}
+        state, earlier = STATES[STATES.index(x["state"])], list(map(_text, x["earlier"][:2]))
+        last, tested, problem = (_text(x[key]) for key in ("last", "tested", "problem"))
+        return Held(state, last, tested, earlier, origins, bool(x["guessed"]), problem)
+
+    return Survey(
+        {_text(name): held(x) for name, x in data.get("held", {}).items()},
+        list(map(_text, data.get("repairs", [])[:100])),
+        list(map(_text, data.get("problems", [])[:3])),
+        _text(data.get("unreadable", "")),
+    )
+
+
+def _behaviour(data: dict[str, Any]) -> Behaviour:
+    plain: dict[str, Any] = {key: _text(data[key]) for key in ("error", "line", "printed")}
+    plain |= {key: list(map(float, data[key])) for key in ("grad", "tried")}
+    plain |= {key: bool(data[key]) for key in ("repeatable", "unfinished")}
+    return Behaviour(
+        **plain | vars(_value(data)),
+        items={_text(path): _value(item) for path, item in data["items"].items()},
+        changed=[str(text)[:100] for text in data["changed"][:8]],
+        signs={str(key): bool(x) for key, x in data["signs"].items()},
+        calls=int(data["calls"]),
+        defaults={str(key): float(x) for key, x in data["defaults"].items()},
+    )
+
+
+def _value(data: dict[str, Any]) -> Value:
+    shape, value = map(int, data["shape"][:32]), map(float, data["value"][: MAX_NUMBERS + 1])
+    return Value(_text(data["kind"]), list(shape), str(data["dtype"])[:100], list(value))

@@ -1,0 +1,128 @@
+"""`trpo-lab submit`: the work as one file, graded as the instructor will grade it."""
+
+import io
+import re
+import sys
+import time
+import zipfile
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from trpo_lab.errors import LabError
+from trpo_lab.files import decode, write_atomic
+from trpo_lab.homework.answers import notebook
+from trpo_lab.homework.answers.cells import NOTEBOOK
+from trpo_lab.homework.answers.choose import found_at, notebooks, own_files
+from trpo_lab.homework.answers.find import find_in
+from trpo_lab.homework.answers.work import Files, Work, name_in, path_in
+from trpo_lab.homework.assignment import Assignment
+
+from .archives import SUBMISSION, SUBMISSION_VERSION, is_submission
+from .grading import Terms, table
+from .one_submission import graded, work_for
+
+NAME = "submission.zip"
+# What the grader is sure to have, besides Python's own.
+_LIBRARIES = {"torch", "numpy", "gymnasium", "matplotlib", "tqdm", "IPython", "PIL", "trpo_lab"}
+
+
+def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
+    """`chosen` are notebooks to take in place of the usual ones."""
+    assignment, home = terms.assignment, terms.assignment.home.resolve()
+    out, chosen = out or home / NAME, [path.resolve() for path in chosen]
+    if strays := [path for path in chosen if not (path.is_file() and path.is_relative_to(home))]:
+        raise LabError(f"There is no file {strays[0].name} in {home}. Put it beside the lesson.")
+    if out.exists() and not is_submission(out):
+        raise LabError(f"{out} exists, and is not from `submit`. Move it, or use --out.")
+    files = own_files(assignment, chosen)
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+        writer.comment = SUBMISSION + str(SUBMISSION_VERSION).encode()
+        for name, data in files.items():
+            writer.writestr(name, data)
+    write_atomic(out, archive.getvalue())
+    print(f"Gathered in {out}:")
+    for name in files:
+        print(f"  {name}  (saved {_ago(path_in(home, name))})")
+    work = work_for(terms, out)
+    with graded(terms, work) as (result, _):
+        print("", table(result.scores), "", sep="\n")
+    remarks = [*result.doubts, *remarks_on(files, assignment)]
+    remarks += [*_unusual_imports(work, assignment), *_unsaved(work, assignment)]
+    print(
+        *remarks, f"Hand in {out.name}. If you change anything, save, and do this again.", sep="\n"
+    )
+
+
+def remarks_on(files: Files, assignment: Assignment) -> Iterator[str]:
+    """On the written questions, and on what is not among these files."""
+    blank = blank_questions(files)
+    yield f"That is for the code. Written questions still blank: {', '.join(blank) or 'none'}."
+    for path in notebooks(assignment):
+        name = name_in(assignment.home, path)
+        if name not in files and found_at(path, assignment.exercises).attempts:
+            yield f'{name} has answers too, and is left out. To use it: trpo-lab submit "{name}"'
+
+
+def blank_questions(files: Files) -> list[str]:
+    """Their numbers. An answer may be in its own cell, or in a new one below."""
+    labels, answered = {}, set()
+    books = {name: data for name, data in files.items() if name.endswith(".ipynb")}
+    for name, data in books.items():
+        try:
+            cells = notebook.notebook_cells(decode(data), name, [])
+        except LabError:
+            continue
+        reach = len(cells) if any(map(notebook.is_as_handed_out, cells)) else 1
+        for index, cell in enumerate(cells):
+            if asked := re.search(r"\*\*Question (\d+)\*\*.*", notebook.source_of(cell)):
+                labels[asked[0]] = name, asked[1]
+                below = cells[index + 1 : index + 1 + reach]
+                own = takewhile(lambda cell: not notebook.is_as_handed_out(cell), below)
+                texts = (notebook.source_of(x) for x in own if x["cell_type"] != "code")
+                if "".join(texts).replace(notebook.UNANSWERED, "").strip():
+                    answered.add(asked[0])
+    several = len({name for name, _ in labels.values()}) > 1
+    blank = [label for question, label in labels.items() if question not in answered]
+    return [number + f" of {name}" * several for name, number in blank]
+
+
+def _unusual_imports(work: Work, assignment: Assignment) -> Iterator[str]:
+    for name, (answer, *_) in find_in(work, assignment.exercises).attempts.items():
+        imported = re.findall(r"(?m)^\s*(?:from|import) (\w+)", "\n".join(answer.texts))
+        for module in sorted(set(imported) - _LIBRARIES - sys.stdlib_module_names):
+            if not any(module in re.split(r"[/.]", document.name) for document in work.documents):
+                yield f"{name} uses {module}, which your instructor may not have installed."
+
+
+def _unsaved(work: Work, assignment: Assignment) -> Iterator[str]:
+    """The signs that a saved notebook is behind the one on the screen."""
+    books = [document for document in work.documents if document.kind == NOTEBOOK]
+    saved = "".join("".join(book.text for book in books).split())
+    last = {
+        name: cell
+        for cell in notebook.cells_run()
+        for name in assignment.exercises
+        if f"def {name}(" in cell
+    }
+    if newer := [name for name, cell in last.items() if "".join(cell.split()) not in saved]:
+        yield f"The notebook seems UNSAVED: the {newer[0]} that you last ran is not in the file."
+    for book in books:
+        path = path_in(assignment.home.resolve(), book.name)
+        copy = path.parent / ".ipynb_checkpoints" / f"{path.stem}-checkpoint.ipynb"
+        if not path.exists() or newer:
+            continue
+        if not re.search(rb'"execution_count": \d', path.read_bytes()):
+            yield f"{book.name} seems UNSAVED: no cell of the saved file has been run."
+        elif copy.exists() and copy.stat().st_mtime > path.stat().st_mtime + 2:
+            yield f"{book.name} seems UNSAVED: Jupyter's checkpoint of it is newer than it is."
+
+
+def _ago(path: Path) -> str:
+    minutes = round((time.time() - path.stat().st_mtime) / 60)
+    return (
+        time.strftime("%d %b, %H:%M", time.localtime(path.stat().st_mtime))
+        if minutes > 59
+        else f"{minutes} min ago"
+    )
