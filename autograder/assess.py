@@ -80,9 +80,8 @@ class Assessor:
             if trial.score.status != "passed":
                 doubts += self._doubts(exercise, trial)
         if any(score.status != "passed" for score in result.scores):
-            doubts += self._left_out(
-                any(t.cause or t.score.status == "does not load" for t in chosen)
-            )
+            lacks = any(trial.cause or trial.score.status == "does not load" for trial in chosen)
+            doubts += self._left_out(lacks)
         if BLANK in states.values() or ABSENT in states.values():
             doubts += [*damage, *self._whats_missing(states, result.repairs)]
         said = " ".join([*doubts, *(score.text for score in result.scores)])
@@ -94,9 +93,9 @@ class Assessor:
     def _survey(self) -> list[str]:
         """Replay each file that may hold an answer. Returns why some could not be."""
         candidates = sorted(self.work.candidates, key=lambda d: self._kind(d) != NOTEBOOK)
-        unread = [f"Over {MAX_DOCUMENTS} files mention an exercise."] * (
-            len(candidates) > MAX_DOCUMENTS
-        )
+        unread = []
+        if len(candidates) > MAX_DOCUMENTS:
+            unread.append(f"Over {MAX_DOCUMENTS} files mention an exercise.")
         for document in candidates[:MAX_DOCUMENTS]:
             try:
                 self.surveys[document] = self.session.survey(document)
@@ -171,9 +170,7 @@ class Assessor:
             yield f"{name} passes the public cases, and fails hidden ones."
         problem = self._held(version.document, name).problem if version else ""
         if problem:
-            what = (
-                "does not load" if score.status == "does not load" else "has a version that failed"
-            )
+            what = score.status if score.status == "does not load" else "has a version that failed"
             yield f"{name} {what}: {' '.join(problem.split()).rstrip('.')}."
         shown = [self.work.documents[d] for d in self.surveys]
         if shown := [document for document in shown if name in document.shown_passed]:

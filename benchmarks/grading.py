@@ -24,6 +24,7 @@ import psutil
 from autograder.course.folder import open_course
 from solutions.variants import variants
 from trpo_lab import kit
+from trpo_lab.files import write_atomic
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.verdict import check
 
@@ -124,8 +125,14 @@ def timed(*command: object, cwd: Path | None = None) -> tuple[float, float]:
                 continue
 
 
-def grade(folder: Path, out: Path, expected: dict[str, float | None], *options: str) -> float:
-    seconds, memory = timed("trpo_lab", "grade", folder, "--out", out, *options)
+def grade(
+    folder: Path,
+    out: Path,
+    expected: dict[str, float | None],
+    *options: str,
+    kit: Path | None = None,
+) -> float:
+    seconds, memory = timed("trpo_lab", "grade", folder, "--out", out, *options, cwd=kit)
     with (out / "grades.csv").open(encoding="utf-8") as file:
         got = {
             r["student"]: float(r["total"]) if r["total"] else None for r in csv.DictReader(file)
@@ -138,12 +145,28 @@ def grade(folder: Path, out: Path, expected: dict[str, float | None], *options: 
     return seconds / len(got)
 
 
+def without_fork(root: Path, size: int) -> float:
+    """Processor seconds for each clean submission, beyond what `grade` takes to start."""
+    os.environ["TRPO_LAB_SPAWN"], used = "1", []
+    for count in (1, 1 + size):
+        for number in range(count):
+            write_atomic(root / str(count) / f"{number}.ipynb", json.dumps(notebook({})))
+        before = sum(os.times()[2:4])
+        expected: dict[str, float | None] = dict.fromkeys(map(str, range(count)), 100)
+        grade(root / str(count), root / f"grades{count}", expected)
+        used.append(sum(os.times()[2:4]) - before)
+    return (used[1] - used[0]) / size
+
+
 def stock_nbgrader(course: Path, submitted: Path, count: int) -> float:
     """Seconds a notebook, with every cell but the set-up, the answers and their tests removed."""
 
     def trimmed(source: Path, target: Path) -> None:
         book = json.loads(source.read_bytes())
-        book["cells"] = [c for c in book["cells"] if c["cell_type"] != "code" or c["metadata"]]
+        cells = book["cells"]
+        book["cells"] = [
+            c for c in cells if c["cell_type"] != "code" or "nbgrader" in c["metadata"]
+        ]
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(json.dumps(book), encoding="utf-8")
 
@@ -163,13 +186,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("size", type=int, nargs="?", default=300)
     parser.add_argument("--nbgrader", action="store_true", help="a clean class, for both graders")
+    parser.add_argument("--against", type=Path, metavar="KIT", help="time this checkout too")
+    parser.add_argument("--no-fork", action="store_true", help="as on macOS and Windows")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the class and grades here")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        root = args.keep or Path(name)
+        root = (args.keep or Path(name)).resolve()
+        if args.no_fork:
+            return print(f"Processor seconds a submission: {without_fork(root, args.size):.2f}")
         expected = make_class(root / "class", args.size, messy=not args.nbgrader)
         one_worker = ["--jobs=1"] if args.nbgrader else []  # as nbgrader has
         ours = grade(root / "class", root / "grades", expected, *one_worker)
+        if args.against:
+            theirs = grade(root / "class", root / "theirs", expected, kit=args.against)
+            print(f"Ours takes {ours / theirs:.2f} times as long.")
         if args.nbgrader:
             theirs = stock_nbgrader(root / "course", root / "class", args.size)
             print(

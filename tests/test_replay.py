@@ -72,6 +72,8 @@ def test_generated_notebooks_score_as_test_once_says_in_a_real_kernel(tmp_path):
         (["from helpers import mean", HELPED], {"helpers.py": f"while True: pass\n{HELPER}"}),
         (["ONE = np.loadtxt('data/one.csv').item()", KL.format(f"ONE * {EXACT}.mean()")], {"lab/data/one.csv": "1"}),
         (["%load_ext autoreload\n%autoreload 2", "%%writefile h.py\ndef mean(x): return 0", "from h import mean", "%%writefile h.py\n" + HELPER, HELPED], {}),
+        (["kept = []\nwhile True: kept.append(bytes(10**5))", GOOD], {}),
+        (["torch.set_default_device('cuda')", GOOD], {}),
         (["input()", "import time; time.sleep(999)", "import os; os._exit(0)", GOOD], {}),
         ([HELPER, *(f"while True: {n}" for n in range(30)), HELPED], {}),
         ([lesson("ONE = 1\nwhile True: pass"), KL.format(f"ONE * {EXACT}.mean()")], {}),

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ def decoding(data: bytes) -> Any:
     """By its byte order mark, else as UTF-8, else as Windows writes it."""
     from bs4 import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").disabled = True  # it warns of an empty file
     return UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
 
 

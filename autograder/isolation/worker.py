@@ -26,7 +26,7 @@ from ..replay.held import STRICTLY
 from ..replay.modules import remove_finder
 from ..replay.replay import Plan, Replay
 from ..replay.versions import Versions
-from .guard import guard
+from .guard import guard, libraries
 from .runner import REPLAY_ALLOWANCE, TRAINING_SECONDS
 from .watchdog import Watchdog
 
@@ -46,11 +46,13 @@ class Worker:
     def start(self, confine: Callable[[dict[str, Any]], None] | None) -> NoReturn:
         torch.set_num_threads(1)
         torch.compile = _as_it_is  # type: ignore[assignment]
+        torch.set_default_device = lambda device: None  # the student may have had a GPU
         sleep = time.sleep
         time.sleep = lambda seconds: None if self.is_replaying else sleep(seconds)  # type: ignore[assignment]
         os.environ |= dict.fromkeys(("IPYTHONDIR", "MPLCONFIGDIR"), str(Path.cwd()))
         sys.argv[:] = ["notebook"]
-        sys.path[:] = [entry for entry in sys.path if Path(entry) not in (kit.ROOT, kit.HOME)]
+        ours = {kit.ROOT, kit.HOME} - set(libraries())  # files there have not been handed in
+        sys.path[:] = [entry for entry in sys.path if Path(entry) not in ours]
         if confine:
             confine(self.config)
         guard(Path.cwd(), self.config["hidden"])

@@ -1,6 +1,5 @@
 """How `import` finds the student's own modules during a replay, and what it makes inert."""
 
-import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 from trpo_lab.homework.answers.cells import Cell, Document, python_text
 from trpo_lab.homework.answers.work import OURS, Work, name_in, path_in
 
-from .inert import THE_LABS, InertLoader, inert_spec
+from .inert import THE_LABS, inert_spec
 
 RunFile = Callable[[Document, dict[str, Any]], None]
 
@@ -23,6 +22,7 @@ class Finder(MetaPathFinder):
 
     def __init__(self, work: Work, root: Path, run: RunFile, drawing: bool) -> None:
         self.work, self.root, self.run = work, root, run
+        self.served: list[str] = []
         self.inert = (*THE_LABS, "ipynb")  # the last is a way to import notebooks
         if not (drawing and PathFinder.find_spec("matplotlib")):
             self.inert += ("matplotlib", *["seaborn"] * bool(PathFinder.find_spec("seaborn")))
@@ -33,12 +33,12 @@ class Finder(MetaPathFinder):
     def install(self) -> None:
         """In place of an earlier file's finder, and of what that has imported."""
         remove_finder()
-        forget(lambda name, _: self.is_inert(name))
+        if any(top in sys.modules for top in self.inert):
+            _forget(list(filter(self.is_inert, sys.modules)))
         libraries = [entry for entry in sys.path if entry and str(self.root) not in entry]
         first = next((i for i, entry in enumerate(libraries) if entry.endswith("-packages")), 0)
         sys.path[:] = [*libraries[:first], "", *libraries[first:], *self.folders]  # as IPython
         sys.meta_path.insert(0, self)
-        importlib.invalidate_caches()
 
     def is_inert(self, name: str) -> bool:
         return any(name == top or name.startswith(f"{top}.") for top in self.inert)
@@ -46,6 +46,11 @@ class Finder(MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: Any = None
     ) -> ModuleSpec | None:
+        spec = self._find(name, path)
+        self.served += [name] * bool(spec)
+        return spec
+
+    def _find(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
         package, _, last = name.rpartition(".")
         if self.is_inert(name):
             book = self.work.module(last) if package.startswith("ipynb.fs.") else None
@@ -83,14 +88,13 @@ class _Tolerant(Loader):
 
 
 def remove_finder() -> None:
-    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, Finder)]
-    forget(lambda _, loader: isinstance(loader, InertLoader | _Tolerant))
+    for finder in [finder for finder in sys.meta_path if isinstance(finder, Finder)]:
+        sys.meta_path.remove(finder)
+        _forget(finder.served)
 
 
-def forget(chosen: Callable[[str, object], bool]) -> None:
-    for name, module in list(sys.modules.items()):
-        # Not by getattr, which sets some libraries' lazy modules off.
-        if isinstance(module, ModuleType) and chosen(name, vars(module).get("__loader__")):
-            del sys.modules[name]
-            package, _, last = name.rpartition(".")
-            getattr(sys.modules.get(package), "__dict__", {}).pop(last, None)
+def _forget(names: list[str]) -> None:
+    for name in names:
+        sys.modules.pop(name, None)
+        package, _, last = name.rpartition(".")
+        getattr(sys.modules.get(package), "__dict__", {}).pop(last, None)

@@ -33,7 +33,7 @@ from .versions import Versions
 
 Scope = dict[str, Any]
 # After one of these, the rest of a cell may well have run on the student's machine.
-_NOT_THEIR_FAULT = (ImportError, OSError, EOFError, NameError, MemoryError)
+_NOT_THEIR_FAULT = (ImportError, OSError, EOFError, NameError)
 _ALWAYS_MATTER = {"test_once", "sys", "get_ipython"}
 _MAY_DEFINE_ANYTHING = re.compile(r"import +\*|_magic\(.(run|writefile)|\bexec\(|\bglobals\(\)\[")
 
@@ -217,6 +217,8 @@ def _execute(statement: Statement, scope: Scope, flags: int = 0) -> BaseExceptio
         if is_output and scope.get("_") is scope.get("__output__"):  # unless they have taken `_`
             scope["_"] = scope["__output__"] = value
     except BaseException as error:  # sys.exit ends only its cell
+        if isinstance(error, MemoryError) or "can't allocate memory" in repr(error.args):
+            os._exit(1)  # what it has taken would be missed by the answers: have it left out
         is_definition = isinstance(node, ast.FunctionDef | ast.ClassDef | ast.AnnAssign)
         if isinstance(error, NameError) and is_definition and not flags:
             # An annotation may name something from a package that the grader lacks.

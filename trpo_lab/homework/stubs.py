@@ -10,7 +10,7 @@ BLANK, BEGUN, WRITTEN = "blank", "begun", "written"
 def progress(function: object) -> str:
     """Of a function, or the syntax tree of one. BEGUN: it can end only in NotImplementedError."""
     code = _code_of(function)
-    if code is None:
+    if code is None or (code.co_names and "NotImplementedError" not in code.co_names):
         return WRITTEN
     if _outline(code) in _BLANKS:
         return BLANK

@@ -122,7 +122,7 @@ class _Reader:
                 found += self.read(Cell(where, code, cell.kind), mends)
                 continue
             line, text = _text_of(node, lines)
-            for part in _each_import(ast.increment_lineno(node, offset)):
+            for part in _each_import(ast.increment_lineno(node, offset) if offset else node):
                 own = text if part is node else ast.unparse(part)
                 names = names_in(part, own, self.exercises)
                 found.append(Statement(cell, offset + line, own, part, names=names))

@@ -18,6 +18,7 @@ from trpo_lab.homework.answers.cells import (
 )
 
 MAX_DATA_BYTES = 8_000_000  # of the files that a notebook refers to, other than notebooks
+MAX_GATHERED = 200
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv"}
 KIT_FOLDERS = {"solutions", "autograder", "tests", "benchmarks", "docs", "runs", "build"}
 NOT_CODE = {".md", ".rst", ".toml", ".csv", ".npz", ".png", ".gif", ".jpg", ".pyc", ".log"}
@@ -135,7 +136,8 @@ def gather(
     files: Files = {}
 
     def read(name: str) -> list[Document]:
-        if paths[name] in mains or paths[name].stat().st_size <= MAX_DATA_BYTES:
+        fits = paths[name].stat().st_size <= MAX_DATA_BYTES and len(files) < MAX_GATHERED
+        if paths[name] in mains or fits:
             files[name] = contents(paths[name])
         try:
             return read_documents(name, files.get(name, b""), exercises)
@@ -166,6 +168,9 @@ def files_under(folder: Path) -> Iterator[Path]:
     """A folder's files, without links, clutter, or the parts of a copy of the lab that are ours."""
     for parent, folders, names in os.walk(folder):
         skip = CLUTTER | KIT_FOLDERS if "trpo_lab" in folders else CLUTTER
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in folders
+        if parent.endswith("-packages") or (is_environment and Path(parent) != folder):
+            folders[:], names = [], []  # Python's, under whatever name
         folders[:] = sorted(f for f in folders if f not in skip and not f.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.is_file() and not path.is_symlink() and not is_ours(path.parts):
