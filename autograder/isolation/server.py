@@ -83,6 +83,8 @@ def _wipe(folder: Path) -> None:
 
 def _warm_up() -> None:
     """Pay once for what is imported and set up on first use."""
+    import trpo_lab.step  # noqa: F401
+
     from ..replay import shell  # noqa: F401
 
     x = torch.ones(2, dtype=torch.float64)

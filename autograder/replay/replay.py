@@ -58,6 +58,7 @@ class Replay:
         self.root, self.begin, self.at = root, begin, ""
         self.finder = Finder(work, root, self.run_file, plan.drawing)
         self.main, self.shell = ModuleType("__main__"), None
+        self.answers_use = set(versions.held)  # global names
         self.repairs: list[str] = []
         self.problems: list[str] = []  # failures that may have cost any exercise its definition
         self.failures: dict[str, str] = {}  # a statement's text -> its error
@@ -96,6 +97,8 @@ class Replay:
         is_main, outer = document is self.document, self.at
         source = Source(document, self.versions.held)
         self.repairs += source.repairs
+        roots = (index for name in self.versions.held for index in source.binders(name))
+        self.answers_use.update(*(source.statements[i].names.uses for i in source.needed(roots)))
         scope["__failures__"] = self.failures
         again: list[tuple[Statement, list[int]]] = []
         statements = self.chosen(source)
@@ -132,7 +135,8 @@ class Replay:
                 if not may_replace:
                     self.versions.failed(names.binds, f"{statement.place}: its cell fails above it")
                     continue
-                if not isinstance(statement.node, ast.Import | ast.ImportFrom):
+                is_import = isinstance(statement.node, ast.Import | ast.ImportFrom)
+                if (names.binds | names.amends) & self.answers_use and not is_import:
                     self.versions.guess()
             error = self.step(statement, scope, document is self.document)
             if isinstance(error, NameError) and "test_once" not in names.uses:
@@ -232,5 +236,5 @@ def _describe(error: BaseException) -> str:
 
 
 def _in_use(scope: Scope) -> set[str]:
-    functions = {name: x for name, x in scope.items() if inspect.isfunction(x)}
-    return scope.keys() - {n for n, x in functions.items() if stubs.progress(x) != stubs.WRITTEN}
+    own = {n: x for n, x in scope.items() if inspect.isfunction(x) and x.__globals__ is scope}
+    return scope.keys() - {name for name, x in own.items() if stubs.progress(x) != stubs.WRITTEN}
