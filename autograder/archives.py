@@ -101,12 +101,24 @@ class Unpacker:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.files: Files = {}
         self.bytes, self.count, self.room_for_data = 0, 0, 4 * MAX_DATA_BYTES
+        self.submissions: list[str] = []
         self.notes: list[str] = []
         self.unreadable: list[str] = []
         entries = list(entries)
         self.is_alone = len(entries) == 1
         for entry in entries:
             self.add(entry)
+        for name in self.submissions:
+            self._prefer_the_originals(name)
+
+    def _prefer_the_originals(self, archive: str) -> None:
+        """A whole folder that is handed in holds the zip that `submit` last made of it."""
+        inside = [name for name in self.files if name.startswith(f"{archive}/")]
+        home = PurePosixPath(archive).parent
+        if all(str(home / name.removeprefix(f"{archive}/")) in self.files for name in inside):
+            for name in inside:
+                del self.files[name]
+            self.notes.append(f"{archive}: left out, as the files that it was made from are here")
 
     def add(self, entry: Entry, inside: str = "", depth: int = 0) -> None:
         name, parts = inside + entry.name, PurePosixPath(entry.name).parts
@@ -156,6 +168,8 @@ class Unpacker:
             raise LabError(f"Its archives are nested more than {MAX_NESTING} deep.")
         if is_submission(file) and depth == 1 and self.is_alone:
             name = ""
+        elif is_submission(file):
+            self.submissions.append(name)
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
                 for entry in zip_entries(archive):

@@ -165,13 +165,13 @@ class Assessor:
             self.is_final = False
             yield f"{name}: {score.status}."
         elif trial.cause:
-            yield f"{name} fails on {trial.cause}"
+            yield f"{name} fails on {_one_line(trial.cause)}"
         elif score.status == "wrong" and not score.mistake:
             yield f"{name} passes the public cases, and fails hidden ones."
         problem = self._held(version.document, name).problem if version else ""
         if problem:
             what = score.status if score.status == "does not load" else "has a version that failed"
-            yield f"{name} {what}: {' '.join(problem.split()).rstrip('.')}."
+            yield f"{name} {what}: {_one_line(problem)}"
         shown = [self.work.documents[d] for d in self.surveys]
         if shown := [document for document in shown if name in document.shown_passed]:
             why = f"run from the top it earns {score.points:g} ({score.mistake or score.status})"
@@ -196,7 +196,7 @@ class Assessor:
     def _left_out(self, lacks_something: bool) -> Iterator[str]:
         """What did not run, and may be why points were lost."""
         for document, survey in self.surveys.items():
-            yield from (f"It could not run {' '.join(text.split())}." for text in survey.problems)
+            yield from (f"It could not run {_one_line(text)}" for text in survey.problems)
             if lacks_something:
                 yield from [f"{text}." for text in survey.repairs if text.endswith(NOT_RUN)][:1]
             if skipped := self.session.skipped[document]:
@@ -209,3 +209,8 @@ class Assessor:
         elif set(states.values()) == {BLANK}:
             yield "All exercises are blank: this may be the wrong file."
             yield from (f"{note}." for note in repairs if "earlier upload" in note)
+
+
+def _one_line(failure: str) -> str:
+    """For a note, without the line of code that it quotes."""
+    return " ".join(f"{x.rstrip('.')}." for x in failure.split("\n") if not x.startswith("    "))

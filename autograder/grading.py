@@ -118,9 +118,7 @@ class Grader:
         if hidden and verdict.status != "not written":
             add_hidden(verdict, hidden, seen[1])
         lacks = (
-            " ".join([x.error + ".", *x.line.split("\n")[1:]])
-            for x in seen[0]
-            if _LACKS.match(x.error)
+            "\n".join([x.error, *x.line.split("\n")[1:]]) for x in seen[0] if _LACKS.match(x.error)
         )
         return Trial.of(verdict, self.terms, version, next(lacks, ""))
 

@@ -39,6 +39,9 @@ def test_a_renamed_notebook_and_its_helper_earn_the_same_for_both(home, tmp_path
     assert [(row["total"], row["note"]) for row in read_csv(tmp_path / "out/grades.csv")] == [
         ("100", "")
     ]
+    # The whole folder, with work that is newer than the zip in it.
+    write(home, {"lab/trpo (1).ipynb": notebook(compute_kl=KL.format(0))})
+    assert total(python("-m", "trpo_lab", "check", "--answers", home, code=1)) == "85"
 
 
 def test_a_helper_that_cannot_be_handed_in_fails_for_the_student_too(home, tmp_path):

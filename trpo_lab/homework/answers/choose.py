@@ -102,7 +102,7 @@ def own_files(assignment: Assignment, chosen: Collection[Path] = ()) -> Files:
             p for p, f in others.items() if f.attempts.keys() - answered or f.seen and not usual
         ]
     copies = {f"{chapter}{end}.ipynb" for chapter in assignment.chapters for end in ("", "_solved")}
-    but = copies | {path.name for path in assignment.references}
+    but = copies | {"submission.zip"} | {path.name for path in assignment.references}
     return gather([*(chosen or usual), *package], assignment.home, exercises, but)
 
 
