@@ -87,3 +87,11 @@ def test_someone_elses_work_trains_where_it_is_checked(tmp_path):
         "-m", "pytest", "autograder", "-k", "CartPole", f"--answers={tmp_path / 'a.ipynb'}"
     )
     assert "CartPole-v1: return" in said and not (tmp_path / "escaped").exists()
+
+
+def test_a_data_file_that_the_notebook_names_does_not_hold_training_up(home):
+    book = notebook()
+    book["cells"] += cells("torch.save(1, 'model.pt'); open('settings.json')")["cells"]
+    write(home, {"lab/trpo.ipynb": book, "lab/model.pt": b"\0\1", "lab/settings.json": {"a": 1}})
+    code = "import trpo_lab; print(trpo_lab.load_functions().cg.origin)"
+    assert "lab/trpo.ipynb, cell" in python("-c", code, cwd=home)

@@ -65,14 +65,14 @@ class Work:
 
 def read_work(files: Files, exercises: Collection[str], only: str = "") -> Work:
     """`only` is the one file whose answers count."""
-    work, documents = Work(), {}
+    work, documents, errors = Work(), {}, {}
     for name, data in sorted(files.items()):
         if name == only or PurePosixPath(name).suffix.lower() not in NOT_CODE:
             try:
                 documents[name] = read_documents(name, data, exercises)
             except LabError as error:
                 if only in ("", name) and not name.endswith("__init__.py"):
-                    work.unreadable.append(str(error))
+                    errors[name] = str(error)
     names = "|".join(exercises)
 
     def may_answer(document: Document) -> bool:
@@ -87,6 +87,9 @@ def read_work(files: Files, exercises: Collection[str], only: str = "") -> Work:
             work.add(document) if name in mains else work.documents.append(document)
         if not any(document.kind == NOTEBOOK for document in documents.get(name, [])):
             work.files[name] = files[name]
+    # A file that the code names need not be code itself.
+    data_files = {name for name in work.files if not re.search(r"\.ipynb|exercises\.py", name)}
+    work.unreadable = [why for name, why in errors.items() if name not in data_files]
     room = MAX_DATA_BYTES
     for name in sorted(work.files, key=lambda name: len(files[name])):
         if (room := room - len(files[name])) < 0:
