@@ -140,7 +140,7 @@ class Unpacker:
         if entry.size > (limit := MAX_BYTES if is_archive else MAX_FILE_BYTES):
             return self.unreadable.append(f"{name} is larger than {limit // 10**6} MB.")
         if not (is_archive and self.is_alone and depth == 0):  # that one only holds the submission
-            self._count(entry.size, 1)
+            self._count(entry.size)
         self._read(entry, name, depth, not name.lower().endswith((".pt", ".pth")))
 
     def _read(self, entry: Entry, name: str, depth: int, may_be_archive: bool) -> None:
@@ -157,8 +157,8 @@ class Unpacker:
                 raise LabError(f"{name} could not be read here: {error.strerror}.") from error
             self.unreadable.append(f"{name} could not be unpacked: {str(error)[:100]}.")
 
-    def _count(self, size: int, files: int) -> None:
-        self.bytes, self.count = self.bytes + size, self.count + files
+    def _count(self, size: int) -> None:
+        self.bytes, self.count = self.bytes + size, self.count + 1
         if self.bytes > MAX_BYTES or self.count > MAX_FILES:
             raise LabError(f"It unpacks to over {MAX_BYTES // 10**6} MB or {MAX_FILES} files.")
 
@@ -166,9 +166,10 @@ class Unpacker:
         """Its contents go in a folder of its name; those of a submission, in its place."""
         if depth > MAX_NESTING:
             raise LabError(f"Its archives are nested more than {MAX_NESTING} deep.")
-        if is_submission(file) and depth == 1 and self.is_alone:
+        from_submit = is_submission(file)
+        if from_submit and depth == 1 and self.is_alone:
             name = ""
-        elif is_submission(file):
+        elif from_submit:
             self.submissions.append(name)
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
@@ -180,7 +181,7 @@ class Unpacker:
                 for number, member in enumerate(tar):
                     # Even to skip a member, a tar must decompress it.
                     if member.offset_data + member.size > MAX_BYTES or number > 10 * MAX_FILES:
-                        self._count(MAX_BYTES + 1, 0)
+                        self._count(MAX_BYTES + 1)
                     if member.isfile():
                         entry = Entry(member.name, member.size, partial(tar.extractfile, member))
                         self.add(entry, f"{name}/", depth)

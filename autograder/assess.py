@@ -76,7 +76,7 @@ class Assessor:
             result.scores.append(trial.score)
             if trial.version:
                 self.versions[exercise.name] = trial.version
-                result.repairs += self._how_it_was_chosen(trial.version)
+                result.repairs += self._how_it_was_chosen(trial.version, trial.score.origin)
             if trial.score.status != "passed":
                 doubts += self._doubts(exercise, trial)
         if any(score.status != "passed" for score in result.scores):
@@ -151,12 +151,12 @@ class Assessor:
             totals.append(f"{self.work.documents[kept].name} earns {round(total, 6):g}")
         return f"Several files hold answers, and differ on {', '.join(names)}: {'; '.join(totals)}."
 
-    def _how_it_was_chosen(self, version: Version) -> Iterator[str]:
+    def _how_it_was_chosen(self, version: Version, origin: str) -> Iterator[str]:
         held = self._held(version.document, version.exercise)
         if held.state == STANDBY:
-            yield f"{version.origin}: {version.exercise} was taken from a cell that does not run it"
+            yield f"{origin}: {version.exercise} was taken from a cell that does not run it"
         elif (count := len(set(held.origins.values()))) > 1:
-            yield f"{version.exercise}: {count} versions; {version.origin} was graded"
+            yield f"{version.exercise}: {count} versions; {origin} was graded"
 
     def _doubts(self, exercise: Exercise, trial: Trial) -> Iterator[str]:
         """About an exercise that has lost points."""

@@ -104,7 +104,7 @@ class Grader:
         self, exercise: Exercise, document: int, held: Held, moment: str, alone: bool
     ) -> Trial:
         name, origin = exercise.name, held.origins.get(moment.removeprefix(STRICTLY), "")
-        version, hidden = Version(document, moment, name, origin), self.terms.hidden.get(name)
+        version, hidden = Version(document, moment, name), self.terms.hidden.get(name)
         if held.state == BROKEN:
             text = f"{exercise.label} could not be defined: {held.problem}"
             return Trial.of(Verdict(name, "does not load", text, origin), self.terms, version)

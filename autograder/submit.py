@@ -13,7 +13,7 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import decode, write_atomic
 from trpo_lab.homework.answers import notebook
 from trpo_lab.homework.answers.cells import NOTEBOOK
-from trpo_lab.homework.answers.choose import found_at, notebooks, own_files
+from trpo_lab.homework.answers.choose import SUBMISSION_FILE, found_at, notebooks, own_files
 from trpo_lab.homework.answers.find import find_in
 from trpo_lab.homework.answers.work import Files, Work, name_in, path_in
 from trpo_lab.homework.assignment import Assignment
@@ -22,7 +22,6 @@ from .archives import SUBMISSION, SUBMISSION_VERSION, is_submission
 from .grading import Terms, table
 from .one_submission import graded, work_for
 
-NAME = "submission.zip"
 # What the grader is sure to have, besides Python's own.
 _LIBRARIES = {"torch", "numpy", "gymnasium", "matplotlib", "tqdm", "IPython", "PIL", "trpo_lab"}
 
@@ -30,7 +29,7 @@ _LIBRARIES = {"torch", "numpy", "gymnasium", "matplotlib", "tqdm", "IPython", "P
 def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
     """`chosen` are notebooks to take in place of the usual ones."""
     assignment, home = terms.assignment, terms.assignment.home.resolve()
-    out, chosen = out or home / NAME, [path.resolve() for path in chosen]
+    out, chosen = out or home / SUBMISSION_FILE, [path.resolve() for path in chosen]
     if strays := [path for path in chosen if not (path.is_file() and path.is_relative_to(home))]:
         raise LabError(f"There is no file {strays[0].name} in {home}. Put it beside the lesson.")
     if out.exists() and not is_submission(out):

@@ -31,7 +31,6 @@ class Version:
     document: int
     moment: str
     exercise: str
-    origin: str = ""
 
     @property
     def key(self) -> list[Any]:

@@ -16,6 +16,7 @@ from trpo_lab.homework.assignment import Assignment, current
 from trpo_lab.homework.checks.verdict import check
 
 REFERENCE, GIVEN = "the REFERENCE solution", "the given function"
+SUBMISSION_FILE = "submission.zip"
 PACKAGE_FILE = kit.ROOT / "trpo_lab" / "exercises.py"
 
 
@@ -41,7 +42,8 @@ def select(assignment: Assignment, path: str | Path | None, solutions: bool) -> 
                 f"{first.file} and {rivals[0].file} hold different answers to {name}. "
                 "Give the path of the one that you mean."
             )
-    return counted(found, assignment) | given_answers(assignment)
+    answers = {name: counted(versions, assignment) for name, versions in found.attempts.items()}
+    return answers | given_answers(assignment)
 
 
 def select_work(assignment: Assignment, path: str | Path | None, solutions: bool) -> Work:
@@ -60,21 +62,18 @@ def in_package(assignment: Assignment, name: str) -> Answer | None:
     found = find_in(with_toggle(work, assignment), assignment.exercises)
     if found.unreadable:
         raise LabError(" ".join(found.unreadable))
-    return counted(found, assignment).get(name)
+    return counted(found.attempts[name], assignment) if name in found.attempts else None
 
 
-def counted(found: Found, assignment: Assignment) -> dict[str, Answer]:
-    """Of each exercise's versions, the first that passes its check, else the first."""
+def counted(versions: list[Answer], assignment: Assignment) -> Answer:
+    """Of an exercise's versions, the first that passes its check, else the first."""
 
     def passes(answer: Answer) -> bool:
         with suppress(LabError):
             return check(assignment.exercises[answer.exercise], load(answer), "").status == "passed"
         return False
 
-    return {
-        name: next(filter(passes, versions), versions[0]) if versions[1:] else versions[0]
-        for name, versions in found.attempts.items()
-    }
+    return next(filter(passes, versions), versions[0]) if versions[1:] else versions[0]
 
 
 def why_nothing(unreadable: list[str]) -> str:
@@ -102,7 +101,7 @@ def own_files(assignment: Assignment, chosen: Collection[Path] = ()) -> Files:
             p for p, f in others.items() if f.attempts.keys() - answered or f.seen and not usual
         ]
     copies = {f"{chapter}{end}.ipynb" for chapter in assignment.chapters for end in ("", "_solved")}
-    but = copies | {"submission.zip"} | {path.name for path in assignment.references}
+    but = copies | {SUBMISSION_FILE} | {path.name for path in assignment.references}
     return gather([*(chosen or usual), *package], assignment.home, exercises, but)
 
 

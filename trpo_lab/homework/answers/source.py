@@ -70,8 +70,8 @@ class Source:
         tested = max((i for i, s in enumerate(self.statements) if test.search(s.text)), default=-1)
         defs = [i for i in found if isinstance(self.statements[i].node, ast.FunctionDef)]
         end = len(self.statements)
-        for last in found[-1:] if tested < 0 else ():  # as if it were tested below its cell
-            cell = self.statements[last].cell
+        if found and tested < 0:  # as if it were tested below its cell
+            cell = self.statements[found[-1]].cell
             tested = max(i for i, s in enumerate(self.statements) if s.cell is cell)
         moments = [(i, tested) for i in found if i <= tested][-1:]
         moments += [(i, end) for i in dict.fromkeys(found[-1:] + defs[-1:])]
