@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Self
 
 from trpo_lab.homework.assignment import Assignment
-from trpo_lab.homework.checks.compare import faults_in
+from trpo_lab.homework.checks.charges import charges
+from trpo_lab.homework.checks.compare import all_faults
+from trpo_lab.homework.checks.diagnose import acting_alike
 from trpo_lab.homework.checks.verdict import Verdict, judge, not_written
-from trpo_lab.homework.exercise import Behaviour, Case, Exercise
+from trpo_lab.homework.exercise import Exercise
 
 from .isolation.runner import Stopped
-from .isolation.session import Session, Version
+from .isolation.session import Observed, Session, Version
 from .replay.held import BROKEN, END, STRICTLY, Held
 from .rubric import Rubric
 
@@ -22,7 +24,7 @@ class Terms:
 
     assignment: Assignment
     rubric: Rubric
-    hidden: dict[str, list[Case]] = field(default_factory=dict)  # by exercise; none in a hand-out
+    hidden: dict[str, Exercise] = field(default_factory=dict)  # with other numbers; not handed out
     private: tuple[Path, ...] = ()  # what student code must not see
     uid: int | None = None  # whom to run it as, where there is no sandbox
 
@@ -39,6 +41,7 @@ class Score:
     origin: str = ""
     mistake: str = ""  # the diagnosis's name
     explanation: str = ""  # and its message
+    also: dict[str, str] = field(default_factory=dict)  # further diagnoses
 
 
 @dataclass(frozen=True)
@@ -50,18 +53,37 @@ class Trial:
     cause: str = ""  # the name, module or file that it lacked, if it did
 
     @classmethod
-    def of(cls, verdict: Verdict, terms: Terms, version: Version | None, cause: str = "") -> Self:
-        name, rubric, found = verdict.exercise, terms.rubric, verdict.diagnosis
-        ran = verdict.status in ("passed", "wrong")
-        points = rubric.earned(name, verdict.failed_parts) if ran else 0
-        if verdict.status == "wrong":
-            verdict.text += f"\n\n{rubric.explain(name, verdict.failed_parts)}"
-        said = verdict.text, verdict.origin, *((found.name, found.message) if found else ())
-        return cls(Score(name, verdict.status, points, rubric.most(name), *said), version, cause)
+    def without_points(cls, verdict: Verdict, terms: Terms, version: Version | None = None) -> Self:
+        name, most = verdict.exercise, terms.rubric.most(verdict.exercise)
+        return cls(Score(name, verdict.status, 0, most, verdict.text, verdict.origin), version)
 
     @classmethod
     def blank(cls, exercise: Exercise, terms: Terms) -> Self:
-        return cls.of(not_written(exercise), terms, None)
+        return cls.without_points(not_written(exercise), terms)
+
+
+def score_of(exercise: Exercise, seen: Observed, terms: Terms, origin: str = "") -> Score:
+    name, rubric, hidden = exercise.name, terms.rubric, terms.hidden.get(exercise.name)
+    verdict = judge(exercise, seen.public, origin, seen.measured)
+    if verdict.status == "not written":
+        return Trial.without_points(verdict, terms).score
+    faults, alike, text = verdict.faults, acting_alike(exercise, seen.public), verdict.text
+    if hidden:
+        more, lost = all_faults(hidden.cases, seen.hidden), charges(faults)
+        faults = faults + more
+        confirmed = {mistake.name for mistake in acting_alike(hidden, seen.hidden)}
+        alike = [mistake for mistake in alike if mistake.name in confirmed]
+        if new := [t for p, c in charges(faults).items() if p not in lost for t in c.titles]:
+            titles = "; ".join(dict.fromkeys(new))  # the public cases have the same titles
+            text += f"\n\nWith other numbers than the public ones, it fails on: {titles}."
+    lost = charges(faults, next((mistake.part for mistake in alike if mistake.part), ""))
+    is_near = any(mistake.near for mistake in alike)
+    text += f"\n\n{rubric.explain(exercise, lost, is_near)}" if lost else ""
+    said = {diagnosis.name: diagnosis.message for diagnosis in verdict.diagnoses}
+    main = next(iter(said), "")
+    points = rubric.earned(name, lost, is_near), rubric.most(name)
+    status = "wrong" if lost else "passed"
+    return Score(name, status, *points, text, origin, main, said.pop(main, ""), said)
 
 
 @dataclass(frozen=True)
@@ -89,7 +111,7 @@ class Grader:
         if last and last.score.status == "passed":
             return last
         trials = [self.alone(exercise, document, held, held.tested)] if held.tested else []
-        if not any(t.score.status == "passed" or last and t.score == last.score for t in trials):
+        if not any(t.score.status == "passed" or last and _agree(t, last) for t in trials):
             trials.insert(0, self.alone(exercise, document, held, held.last))
         if held.guessed and all(trial.score.status != "passed" for trial in trials):
             trials.append(
@@ -107,20 +129,21 @@ class Grader:
         version, hidden = Version(document, moment, name), self.terms.hidden.get(name)
         if held.state == BROKEN:
             text = f"{exercise.label} could not be defined: {held.problem}"
-            return Trial.of(Verdict(name, "does not load", text, origin), self.terms, version)
-        rounds = [exercise.cases, hidden] if hidden else [exercise.cases]
+            verdict = Verdict(name, "does not load", text, origin)
+            return Trial.without_points(verdict, self.terms, version)
         try:
-            seen = self.session.observe(version, list(map(exercise.requests, rounds)), alone)
+            seen = self.session.observe(version, exercise, hidden.cases if hidden else [], alone)
         except Stopped as stop:
             text = f"{exercise.label} {_TROUBLES[stop.why]} Checked: {origin}."
-            return Trial.of(Verdict(name, stop.why, text, origin), self.terms, version)
-        verdict = judge(exercise, seen[0], origin)
-        if hidden and verdict.status != "not written":
-            add_hidden(verdict, hidden, seen[1])
-        lacks = (
-            "\n".join([x.error, *x.line.split("\n")[1:]]) for x in seen[0] if _LACKS.match(x.error)
-        )
-        return Trial.of(verdict, self.terms, version, next(lacks, ""))
+            return Trial.without_points(Verdict(name, stop.why, text, origin), self.terms, version)
+        failures = (x for x in seen.public if _LACKS.match(x.error))
+        lacks = ("\n".join([x.error, *x.line.split("\n")[1:]]) for x in failures)
+        return Trial(score_of(exercise, seen, self.terms, origin), version, next(lacks, ""))
+
+
+def _agree(one: Trial, other: Trial) -> bool:
+    """Their texts may differ, as only a worker of its own runs the experiments."""
+    return len({(t.score.status, t.score.points, t.score.origin) for t in (one, other)}) == 1
 
 
 _LACKS = re.compile(
@@ -131,17 +154,6 @@ _TROUBLES = {
     "timed out": "ran out of time. Look for a loop that never ends, or a call that waits.",
     "crashed": "ended its process before it had answered: by exiting, or by running out of memory.",
 }
-
-
-def add_hidden(verdict: Verdict, cases: list[Case], behaviours: list[Behaviour]) -> None:
-    """Only titles are shown, and those are the public cases' too."""
-    faults = [fault for run in zip(cases, behaviours, strict=True) for fault in faults_in(*run)]
-    new = [fault for fault in faults if fault.part not in verdict.failed_parts]
-    if new:
-        titles = "; ".join(dict.fromkeys(fault.case.title for fault in new))
-        verdict.status = "wrong"
-        verdict.failed_parts |= {fault.part for fault in new}
-        verdict.text += f"\n\nWith other numbers than the public ones, it fails on: {titles}."
 
 
 def table(scores: list[Score]) -> str:

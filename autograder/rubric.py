@@ -1,6 +1,7 @@
 """Reading and validating a rubric file."""
 
 import math
+import textwrap
 import tomllib
 from dataclasses import dataclass
 from hashlib import sha256
@@ -10,8 +11,12 @@ from typing import Any
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version, decode
 from trpo_lab.homework.assignment import Assignment
+from trpo_lab.homework.checks.charges import Charge
+from trpo_lab.homework.checks.verdict import WIDTH
+from trpo_lab.homework.exercise import Exercise
 
-VERSION = 1
+VERSION = 2  # version 1 has no near_miss
+EDGE_SHARE = 0.25  # of an exercise: the most that a part costs when it is lost at an edge alone
 DEFAULT = Path(__file__).with_name("rubric.toml")
 Points = dict[str, dict[str, float]]  # exercise -> part -> points
 
@@ -21,6 +26,7 @@ class Rubric:
     points: Points  # of the exercises that are graded
     seconds: float
     memory_mb: float
+    near_miss: float = 0  # the share of its exercise that a recognised near miss earns at least
 
     def most(self, exercise: str | None = None) -> float:
         return round(
@@ -49,21 +55,34 @@ class Rubric:
     def same_exercises(self, stamp: str) -> bool:
         return stamp[:4] == self.stamp[:4]
 
-    def earned(self, exercise: str, failed_parts: set[str]) -> float:
-        if self._core_fails(exercise, failed_parts):
-            return 0
-        parts = self.points[exercise]
-        return round(sum(x for part, x in parts.items() if part not in failed_parts), 6)
+    def earned(self, exercise: str, charges: dict[str, Charge], is_near: bool = False) -> float:
+        most = self.most(exercise)
+        left = most - sum(self._cost(exercise, *charge) for charge in charges.items())
+        return round(max(left, round(self.near_miss * most, 2) if is_near else 0), 6)
 
-    def explain(self, exercise: str, failed_parts: set[str]) -> str:
-        if self._core_fails(exercise, failed_parts):
-            return "Points: none, until the core cases pass."
-        lost = [f"{x:g} for {p}" for p, x in self.points[exercise].items() if p in failed_parts]
-        return f"Points lost, by the parts of the rubric: {', '.join(lost)}."
+    def explain(self, exercise: Exercise, charges: dict[str, Charge], is_near: bool = False) -> str:
+        """Each part that is lost, what it is for, and the cases that lost it."""
+        name = exercise.name
+        costs = {part: self._cost(name, part, charge) for part, charge in charges.items()}
+        lined = self.points[name].keys() - {"core"}
+        gates = [part for part, charge in charges.items() if not (charge.edge or part in lined)]
+        lines = ["Points lost, by the parts of the rubric:"]
+        for part in gates[:1] or charges:
+            titles, about = charges[part].titles, exercise.parts.get(part)
+            line = f"- {'All' if gates else format(costs[part], 'g')} for {part}"
+            line += f" ({about})" * bool(about) + f". Failed: {'; '.join(titles[:3])}"
+            line += f"; and {len(titles) - 3} more." if len(titles) > 3 else "."
+            line += " The other parts count only once this passes." * bool(gates)
+            lines.append(textwrap.fill(line, WIDTH, subsequent_indent="  "))
+        if (earned := self.earned(name, charges, is_near)) > self.earned(name, charges):
+            lines.append(f"As a recognised near miss, it earns {earned:g} all the same.")
+        return "\n".join(lines)
 
-    def _core_fails(self, exercise: str, failed_parts: set[str]) -> bool:
+    def _cost(self, exercise: str, part: str, charge: Charge) -> float:
         """A fault for which the rubric has no line counts against the core."""
-        return "core" in failed_parts or not failed_parts <= self.points[exercise].keys()
+        most = self.most(exercise)
+        points = most if part == "core" else self.points[exercise].get(part, most)
+        return min(points, round(EDGE_SHARE * most, 6)) if charge.edge else points
 
 
 def toml_lines(path: Path) -> list[str]:
@@ -78,12 +97,15 @@ def read_rubric(path: Path, assignment: Assignment, defaults: Points | None = No
         raise LabError(f"Cannot read the rubric {path}: {error}") from error
     check_version(data, VERSION, path)
     data = {key: table for key, table in data.items() if key not in assignment.given}
+    near_miss: Any = data.pop("near_miss", 0)
+    if type(near_miss) not in (int, float) or not 0 <= near_miss < 1:
+        raise LabError(f"{path}: near_miss is a share under 1, such as 0.25, not {near_miss!r}.")
     _require_keys(data, {"version", "limits", *(e.name for e in assignment.graded)}, str(path))
     limits = _numbers(data, "limits", {"seconds", "memory_mb"}, path)
     if limits["seconds"] < 1 or limits["memory_mb"] < 100:
         raise LabError(f"{path}: [limits] must allow at least 1 second and 100 MB.")
     points = {e.name: _numbers(data, e.name, set(e.parts), path) for e in assignment.graded}
-    return Rubric(points, limits["seconds"], limits["memory_mb"])
+    return Rubric(points, limits["seconds"], limits["memory_mb"], near_miss)
 
 
 def _numbers(data: dict[str, Any], name: str, keys: set[str], path: Path) -> dict[str, float]:

@@ -10,7 +10,7 @@ from solutions.mutants import mutants
 from solutions.variants import variants
 from trpo_lab import load_functions
 from trpo_lab.homework.answers.load import load
-from trpo_lab.homework.checks.compare import faults_in
+from trpo_lab.homework.checks.compare import all_faults
 from trpo_lab.homework.checks.observe import observe
 from trpo_lab.homework.checks.verdict import check
 
@@ -38,7 +38,7 @@ def main() -> None:
             ]
             for group in (wrong, changed)
         )
-        found = [(v.label, verdict.diagnosis) for v, verdict in verdicts if verdict.diagnosis]
+        found = [(v.label, verdict.diagnoses[0]) for v, verdict in verdicts if verdict.faults]
         counts = (
             sum(v.answer.exercise == name for v in right),
             len(verdicts),
@@ -54,9 +54,9 @@ def main() -> None:
     for secret in range(secrets):
         hidden = course.terms(f"benchmark {secret}").hidden
         for variant, function in functions:
-            cases = hidden[variant.answer.exercise]
+            cases = hidden[variant.answer.exercise].cases
             seen = observe(function, exercises[variant.answer.exercise].requests(cases))
-            for fault in (f for run in zip(cases, seen, strict=True) for f in faults_in(*run)):
+            for fault in all_faults(cases, seen):
                 failures += 1
                 print(
                     f"secret {secret}, {variant.name}: {fault.case.title}: {fault.aspect}",

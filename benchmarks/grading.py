@@ -26,6 +26,7 @@ from solutions.variants import variants
 from trpo_lab import kit
 from trpo_lab.files import write_atomic
 from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.charges import charges
 from trpo_lab.homework.checks.verdict import check
 
 COURSE = open_course()
@@ -52,7 +53,7 @@ def pool(kind: str) -> Pool:
     for variant in variants(kind):
         name = variant.answer.exercise
         verdict = check(COURSE.assignment.exercises[name], load(variant.answer), "")
-        found[name].append((variant.source, rubric.earned(name, verdict.failed_parts)))
+        found[name].append((variant.source, rubric.earned(name, charges(verdict.faults))))
     return found
 
 

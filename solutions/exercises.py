@@ -92,6 +92,8 @@ def fvp_autograd(
 ) -> Tensor:
     """Compute H v + damping * v exactly, where H is the Hessian of f_kl at theta.
 
+    Never form H, or any other P x P matrix: a few backward passes must do, however large P is.
+
     Args:
         f_kl: a pure function from parameters (P,) to a scalar tensor, which `torch.autograd` and
             `torch.func` can both follow twice. Do not assume that its gradient is zero.

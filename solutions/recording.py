@@ -1,6 +1,7 @@
 """From a task to its check: run the answer and each mistake on the cases, and keep what they do."""
 
 import hashlib
+import math
 
 import numpy as np
 
@@ -8,8 +9,10 @@ from solutions.task import BEGIN, Mistake, Task
 from trpo_lab.errors import LabError
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.compare import CONVENTIONS, faults_in
-from trpo_lab.homework.checks.observe import observe
+from trpo_lab.homework.checks.observe import observe, undisturbed
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Case, Exercise, Fingerprint
+from trpo_lab.homework.experiments.general import responses
+from trpo_lab.homework.experiments.run import investigate
 
 _COMPARABLE = {"Tensor", "ndarray", "float", "int", "bool", "tuple", "list", "dict", "NoneType"}
 
@@ -18,7 +21,8 @@ def draw_cases(task: Task, secret: str) -> list[Case]:
     """Cases that depend on the secret alone, with the reference's behaviour on each."""
     seed = int.from_bytes(hashlib.sha256(f"{task.name}:{secret}".encode()).digest())
     cases = list(task.cases(np.random.default_rng(seed)))
-    requests = Exercise(task.name, 0, "", _probe(task), [], cases).requests()
+    requests = Exercise(task.name, 0, "", _probe(task), {}, cases).requests()
+    requests = [request | {"form": None} for request in requests]  # the reference sets the form
     for case, seen in zip(cases, observe(load(task.answer()), requests), strict=True):
         if flaw := _flaw(seen):
             raise LabError(f"{task.file}: on the case {case.title!r}, {task.name} {flaw}")
@@ -53,31 +57,44 @@ def record(task: Task, number: int) -> Exercise:
     """The public half of a task: all that students get, and no code of the answer."""
     lesson = task.lesson or f'the section "Exercise {number}"'
     cases = draw_cases(task, "public")
-    probe, parts = _probe(task), list(task.points)
-    exercise = Exercise(task.name, number, lesson, probe, parts, cases, [], task.continuous)
+    probe = _probe(task)
+    exercise = Exercise(task.name, number, lesson, probe, task.parts, cases, [], task.continuous)
+    exercise.experiments = task.experiments
+    with undisturbed():
+        exercise.responses = responses(load(task.answer()), exercise.requests())
     for mistake in task.mistakes:
-        exercise.mistakes += _fingerprints(task, mistake, exercise)
+        found = fingerprints(task, mistake, exercise, cases)
+        if not all(form.behaviours for form in found):
+            raise LabError(
+                f"{task.file}: no case of {task.name} catches the mistake {mistake.name}."
+            )
+        exercise.mistakes += found
     exercise.mistakes += [
         Fingerprint(m.name, m.message, {}, m.sign) for m in task.mistakes if m.sign
     ]
     return exercise
 
 
-def _fingerprints(task: Task, mistake: Mistake, exercise: Exercise) -> list[Fingerprint]:
+def fingerprints(
+    task: Task, mistake: Mistake, exercise: Exercise, cases: list[Case]
+) -> list[Fingerprint]:
+    """What each form of a mistake does on these cases, public or hidden."""
     found = []
     for form in mistake.forms:
         wrong = form if callable(form) else load(task.answer(_edited(task, mistake, form)))
-        behaviours = {}
-        for case, seen in zip(exercise.cases, observe(wrong, exercise.requests()), strict=True):
+        behaviours, results = {}, observe(wrong, exercise.requests(cases))
+        for case, seen in zip(cases, results, strict=True):
             if case.telling and any(f.aspect not in CONVENTIONS for f in faults_in(case, seen)):
-                seen.line, seen.tried, seen.calls = "", [], 0  # the line is code
+                seen.line, seen.calls = "", 0  # the line is code
                 seen.defaults, seen.printed = {}, ""
                 behaviours[case.title] = seen
-        if not behaviours:
-            raise LabError(
-                f"{task.file}: no case of {task.name} catches the mistake {mistake.name}."
-            )
-        found.append(Fingerprint(mistake.name, mistake.message, behaviours))
+        varies = len({x for seen in results for x in seen.value}) > 1
+        near = mistake.near and varies and not any(seen.error for seen in results)
+        one = Fingerprint(mistake.name, mistake.message, behaviours, "", mistake.part, near)
+        if cases is exercise.cases:
+            measured = investigate(wrong, **exercise.investigation, seconds=math.inf)[0]
+            one.findings = sorted({finding.name for finding in measured} - {"reads_a_global"})
+        found.append(one)
     return found
 
 

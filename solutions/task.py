@@ -20,19 +20,31 @@ Rng = np.random.Generator
 ANSWERS = Path(__file__).with_name("exercises.py")
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 MARKER = re.compile(rf"^[ \t]*({BEGIN}|{END}).*\n?", re.MULTILINE)
+_ABOUT = {
+    "gradient": "autograd finds the right gradient of the result",
+    "conventions": "the result's type and dtype, arguments left unchanged, the stub's defaults",
+}
 
 
 class Mistake:
     """A known mistake: what to tell the student, and how to recognise it.
 
     That is by acting like one of `forms`, each a wrong function or a set of edits to the answer,
-    or by showing `sign` (see probes.py).
+    or by showing `sign` (see probes.py). With `part`, it costs that part of the rubric alone.
+    `near` is False for one that is too far from an answer to count as a near miss.
     """
 
     def __init__(
-        self, name: str, message: str, *forms: dict[str, str] | Callable[..., Any], sign: str = ""
+        self,
+        name: str,
+        message: str,
+        *forms: dict[str, str] | Callable[..., Any],
+        sign: str = "",
+        part: str = "",
+        near: bool = True,
     ) -> None:
         self.name, self.message, self.forms, self.sign = name, message, forms, sign
+        self.part, self.near = part, near
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,7 @@ class Task:
     about: dict[str, str] = field(default_factory=dict)  # what a part is for
     mistakes: Sequence[Mistake] = ()
     probe: type[Probe] = PlainProbe
+    experiments: str = ""  # module:name of the list of experiments that are its own
     continuous: bool = True  # False if results come from a short list, and so agree by chance
     chapter: str = "trpo"
     lesson: str = ""  # the part to reread
@@ -53,6 +66,10 @@ class Task:
     def is_own(self) -> bool:
         """Whether an instructor wrote it for one course."""
         return self.file != ANSWERS
+
+    @property
+    def parts(self) -> dict[str, str]:
+        return {part: (_ABOUT | self.about).get(part, "") for part in self.points}
 
     @cached_property
     def source(self) -> Source:

@@ -31,7 +31,7 @@ RIGHT = {
     name: REFERENCE[REFERENCE.index(f"def {name}(") :].partition("\n\n\ndef ")[0]
     for name in EXERCISES
 }
-NO_DAMPING = RIGHT["fvp_autograd"].replace("hessian_v + damping * v", "hessian_v")  # loses 6
+NO_DAMPING = RIGHT["fvp_autograd"].replace("hessian_v + damping * v", "hessian_v")  # loses 4
 KL = "def compute_kl(p, q):\n    return {}"
 EXACT = "torch.distributions.kl_divergence(p, q)"
 

@@ -2,6 +2,7 @@
 
 import random
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -133,13 +134,13 @@ def test_exits_and_endless_loops_are_failures():
         (lambda x: x / 0, "not_finite"),
         (lambda x: torch.ones_like(x), "constant"),
         (lambda x: x * x.abs(), "linearity"),
-        (lambda x: x.flip(0), "value"),
+        (lambda x: x.flip(0), "reversed"),
+        (lambda x: x.cumsum(0).flip(0), "value"),
     ],
 )
 def test_an_unknown_mistake_gets_the_property_that_broke(fns, spoil, name):
-    found = check(
-        EXERCISES["fvp_autograd"], lambda *a, **k: spoil(fns.fvp_autograd(*a, **k)), ""
-    ).diagnosis
+    exercise = replace(EXERCISES["fvp_autograd"], experiments="")
+    found = check(exercise, lambda *a, **k: spoil(fns.fvp_autograd(*a, **k)), "").diagnoses[0]
     assert (found.name, found.known) == (name, False)
 
 
@@ -150,12 +151,12 @@ def test_wrong_gradients_and_too_many_products_are_reported(fns):
     def wasteful(f_Ax, b, **options):
         return fns.cg(lambda x: [f_Ax(x) for _ in range(5)][0], b, **options)
 
-    assert check(EXERCISES["compute_kl"], steep, "").diagnosis.name == "gradient"
-    assert check(EXERCISES["cg"], wasteful, "").diagnosis.name == "calls"
+    assert check(EXERCISES["compute_kl"], steep, "").diagnoses[0].name == "gradient"
+    assert check(EXERCISES["cg"], wasteful, "").diagnoses[0].name == "calls"
 
 
 def test_a_second_mistake_does_not_hide_the_first():
     scope = {"torch": torch, "Callable": dict, "Tensor": int}
     source = RIGHT["cg"].replace("rr_next / rr", "rr / rr_next").replace("rr <= residual_tol", "0")
     exec("from __future__ import annotations\n" + source, scope)
-    assert check(EXERCISES["cg"], scope["cg"], "").diagnosis.name == "beta_inverted"
+    assert check(EXERCISES["cg"], scope["cg"], "").diagnoses[0].name == "beta_inverted"

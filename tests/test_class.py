@@ -58,7 +58,7 @@ def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch, capsys):
     assert list(rows["ann"])[:9] == ["student", "status", "total", *EXERCISES]
     assert {name: (row["status"], row["total"]) for name, row in rows.items()} == {
         "ann": ("graded", "100"),
-        "bob": ("graded", "94"),
+        "bob": ("graded", "96"),
         "blank": ("graded", "0"),
         "pdf": ("could not grade", ""),
         "nothing": ("could not grade", ""),
@@ -89,7 +89,7 @@ def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch, capsys):
         tmp_path, {"s.csv": "Student,ID,SIS Login ID,TRPO (7)\nAnn,1,ann,100\nCy,2,cy,\n"}
     )
     rows = grade(folder, out, "--sheet", sheet / "s.csv")
-    assert ran == ["ann", "twice"] and rows["ann"]["total"] == "20" and rows["bob"]["total"] == "94"
+    assert ran == ["ann", "twice"] and rows["ann"]["total"] == "20" and rows["bob"]["total"] == "96"
     assert "not in this one: 1." in capsys.readouterr().out
     assert len(read_csv(out / "previous/run/grades.csv")) == 9
     assert "gone" not in rows and not list(out.rglob("gone*"))
@@ -225,5 +225,5 @@ def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
             main([*sweep, "--out", str(tmp_path / "sweep"), "--cluster", cluster.scheduler_address])
             == 0
         )
-    assert [row["total"] for row in rows.values()] == ["94", ""]
+    assert [row["total"] for row in rows.values()] == ["96", ""]
     assert float(read_csv(tmp_path / "sweep/sweep.csv")[0]["eval_return"]) > 0

@@ -216,7 +216,7 @@ def test_grading_with_another_rubric_or_course_says_so(tmp_path, capsys):
     )
     write(tmp_path, {"class/ann.ipynb": book | {"metadata": {}}})
     rows, said = grade()
-    assert rows == {"ann": ("94", "")} and "released with another rubric" in said
+    assert rows == {"ann": ("96", "")} and "released with another rubric" in said
     assert "released with another rubric" in (tmp_path / "out/report.html").read_text("utf-8")
     assert "released with" not in grade("--rubric", rubric)[1]
 

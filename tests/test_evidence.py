@@ -6,15 +6,16 @@ import pytest
 import torch
 from helpers import COURSE, EXERCISES, assessed, script, write
 
-from autograder.grading import add_hidden
 from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
 from solutions.task import Task
 from solutions.tasks import TASKS
 from solutions.variants import variants
 from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.charges import charges
+from trpo_lab.homework.checks.compare import all_faults
 from trpo_lab.homework.checks.observe import observe
-from trpo_lab.homework.checks.verdict import Verdict, check
+from trpo_lab.homework.checks.verdict import check
 from trpo_lab.presets import settings_for
 from trpo_lab.train import Trainer
 
@@ -36,9 +37,7 @@ def draw_hidden(secret):
 
 def lost_on_hidden(variant, hidden):
     name = variant.answer.exercise
-    verdict, requests = Verdict(name, "passed", ""), EXERCISES[name].requests(hidden[name])
-    add_hidden(verdict, hidden[name], observe(load(variant.answer), requests))
-    return verdict.failed_parts
+    return all_faults(hidden[name].cases, observe(load(variant.answer), hidden[name].requests()))
 
 
 def test_right_variants_earn_full_points_through_the_real_grader():
@@ -69,10 +68,12 @@ def test_wrong_variants_lose_points_and_are_named():
     for variant in WRONG:
         name = variant.answer.exercise
         verdict = check(EXERCISES[name], load(variant.answer), "")
-        assert rubric.earned(name, verdict.failed_parts) < rubric.most(name), variant.name
-        assert verdict.diagnosis.name == variant.label or not verdict.diagnosis.known, variant.name
+        assert rubric.earned(name, charges(verdict.faults)) < rubric.most(name), variant.name
+        assert verdict.diagnoses[0].name == variant.label or not verdict.diagnoses[0].known, (
+            variant.name
+        )
         assert lost_on_hidden(variant, hidden), variant.name
-        named += verdict.diagnosis.name == variant.label
+        named += verdict.diagnoses[0].name == variant.label
     assert len(WRONG) >= 80 and named >= 0.9 * len(WRONG)
 
 
@@ -140,5 +141,5 @@ def test_hidden_cases_depend_on_the_secret_alone():
     first, again, other = draw_hidden("2026"), draw_hidden("2026"), draw_hidden("2027")
     assert first == again
     for name in EXERCISES:
-        for one, two in zip(first[name], other[name], strict=True):
+        for one, two in zip(first[name].cases, other[name].cases, strict=True):
             assert (one.title, one.part) == (two.title, two.part) and one.inputs != two.inputs

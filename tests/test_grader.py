@@ -112,14 +112,14 @@ def test_a_copy_of_the_public_tensors_earns_nothing_and_learns_nothing(grader):
 
 
 def test_partial_credit_follows_the_rubric(grader, tmp_path):
-    assert score(grader, NO_DAMPING, "fvp_autograd").points == 9
+    assert score(grader, NO_DAMPING, "fvp_autograd").points == 11
     text = DEFAULT.read_text(encoding="utf-8").replace("core = 9 ", "core = 0.5")
     rubric = read_rubric(
         write(tmp_path, {"r.toml": text.replace("\n", "\r\n").encode("utf-16")}) / "r.toml",
         COURSE.assignment,
     )
     other = replace(grader[0], rubric=rubric), grader[1]
-    assert score(other, NO_DAMPING, "fvp_autograd").points == 0.5
+    assert score(other, NO_DAMPING, "fvp_autograd").points == 2.5
     assert COURSE.rubric.most() == 100
 
 
@@ -131,7 +131,8 @@ def test_partial_credit_follows_the_rubric(grader, tmp_path):
         ("core = 9", "cor = 9", "unknown: cor"),
         ("core = 9", "", "missing: core"),
         ("core = 9", "core = 9,5", "line"),
-        ("version = 1", "version = 2", "newer"),
+        ("version = 2", "version = 3", "newer"),
+        ("near_miss = 0 ", "near_miss = 25 ", "a share under 1"),
     ],
 )
 def test_a_bad_rubric_names_its_fault(tmp_path, old, new, reason):

@@ -15,6 +15,7 @@ from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
 from trpo_lab import LabError
 from trpo_lab.homework.answers.load import load
+from trpo_lab.homework.checks.charges import charges
 from trpo_lab.homework.checks.verdict import check
 
 EXAMPLE = (SOLUTIONS / "example.py").read_text(encoding="utf-8")
@@ -40,7 +41,7 @@ def returning(result):
         ("float(x.sum())", "x.sum()[None]", "shape"),
         ("float(x.sum())", "None", "type"),
         ("int(1e6 * x[0])", "int(1e6 * x[0]) + 1", "value"),
-        ("(1e6 * x).long()", "(1e6 * x).long() + 1", "value"),
+        ("(1e6 * x).long()", "(1e6 * x).long() + 1", "offset"),
         ("bool(x[0] > 0)", "x[0] > 0", None),
         ("bool(x[0] > 0)", "False", "value"),
         ("math.inf", "np.inf", None),
@@ -50,7 +51,7 @@ def returning(result):
         ("x.numpy() * 2", "x * 2", "type"),
         ("1e6 * x, float(x[0])", "[1e6 * x, x[0]]", None),
         ("1e6 * x, float(x[0])", "namedtuple('P', 'a b')(1e6 * x, x[0].item())", None),
-        ("1e6 * x, float(x[0])", "1e6 * x, float(x[0]) * 1.01", "value"),
+        ("1e6 * x, float(x[0])", "1e6 * x, float(x[0]) * 1.01", "item"),
         ("1e6 * x, float(x[0])", "1e6 * x.float(), float(x[0])", "dtype"),
         ("1e6 * x, float(x[0])", "(1e6 * x,)", "shape"),
         ("1e6 * x, float(x[0])", "1e6 * x, float(x[0]), None", "shape"),
@@ -71,8 +72,28 @@ def test_results_of_any_form_are_compared(tmp_path, reference, answer, diagnosis
     verdict = check(
         course.assignment.exercises["ours"], eval(f"lambda y: (lambda x: ({answer}))(y)", scope), ""
     )
-    assert (verdict.diagnosis and verdict.diagnosis.name) == diagnosis, verdict.text
-    assert course.rubric.earned("ours", verdict.failed_parts) == (0 if diagnosis else 5)
+    assert next((found.name for found in verdict.diagnoses), None) == diagnosis, verdict.text
+    is_a_slip = "Your values are right" in verdict.text
+    points = 3.75 if is_a_slip else 0 if diagnosis else 5
+    assert course.rubric.earned("ours", charges(verdict.faults)) == points
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "words"),
+    [
+        ("right(rewards, 0.9)", "ignores_gamma", "Changing `gamma` has no effect"),
+        ("right(rewards**2, gamma)", "response_to_rewards", "Yours is multiplied by 0.25"),
+        ("right(rewards, gamma).flip(0)", "reversed", "in reverse order"),
+        ("right(rewards, gamma) / len(rewards)", "factor", "divided by their number"),
+        ("right(x, gamma)", "reads_a_global", "`x` (of shape (3,))"),
+    ],
+)
+def test_an_own_exercise_gets_the_general_experiments(tmp_path, body, name, words):
+    course = with_file(tmp_path, "discounted_returns", EXAMPLE)
+    scope = {"right": load(course.tasks["discounted_returns"].answer()), "x": torch.ones(3)}
+    wrong = eval(f"lambda rewards, gamma=0.99: {body}", scope)
+    found = check(course.assignment.exercises["discounted_returns"], wrong, "").diagnoses[0]
+    assert found.name == name and words in found.message
 
 
 def test_the_example_is_short_sound_and_diagnoses(tmp_path):
@@ -120,7 +141,9 @@ def test_distributions_closures_gradients_and_helpers_through_the_real_grader(tm
     assert (
         b"SCALE = 2.0" in files["lab/trpo.ipynb"] and terms.hidden == course.terms("secret").hidden
     )
-    assert terms.hidden["bonus"][0].inputs != terms.assignment.exercises["bonus"].cases[0].inputs
+    assert (
+        terms.hidden["bonus"].cases[0].inputs != terms.assignment.exercises["bonus"].cases[0].inputs
+    )
     points = {
         "s * w(d.entropy()), len(h)": 6,
         "s * w(d.entropy()).detach(), len(h)": 4,

@@ -87,7 +87,7 @@ def test_nbgrader_from_generate_to_export(tmp_path, capsys):
         code = {s.student.id: s.code_score for s in book.find_assignment("trpo").submissions}
     assert code == {
         "blank": 0,
-        "wrong": 94,
+        "wrong": 96,
         "split": 100,
         "solved": 100,
         "cheat": 0,
@@ -191,5 +191,5 @@ def test_the_gradescope_script_in_its_layout(tmp_path):
         check=True,
     )
     results = json.loads((root / "results/results.json").read_bytes())
-    assert results["score"] == sum(test["score"] for test in results["tests"]) == 94
+    assert results["score"] == sum(test["score"] for test in results["tests"]) == 96
     assert results["output_format"] == "text" and "damping" in results["tests"][3]["output"]

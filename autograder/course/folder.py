@@ -1,18 +1,19 @@
 """A course: the folder that holds all that an instructor may change."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from solutions.own_exercise import read_task
-from solutions.recording import draw_cases, record
+from solutions.recording import draw_cases, fingerprints, record
 from solutions.task import MARKER, Task
 from solutions.tasks import TASKS
 from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.functions import TRPO_NEEDS
 from trpo_lab.homework.assignment import DATA, Assignment, read_exercise
+from trpo_lab.homework.exercise import Exercise
 
 from .. import rubric as rubrics
 from ..grading import Terms
@@ -21,12 +22,13 @@ from .config import NAME, Config, read_config
 
 CHAPTERS = kit.HOME / "solutions" / "chapters"
 # Columns of grades.csv, tables of a rubric, and our own data's file.
-_RESERVED = "student status total written id note feedback version limits assignment"
+_RESERVED = "student status total written id note feedback version limits near_miss assignment"
 _RUBRIC_HEAD = """\
 # Points for each part of each exercise. A part is earned when all its cases pass, public and
 # hidden. Nothing in an exercise is earned unless its core passes, so a constant earns 0.
-# conventions: the dtype is kept, no argument is changed, and the defaults are the stub's.
+# A part that is lost only at an edge, such as b = 0, costs a quarter of its exercise at the most.
 version = {version}
+near_miss = {near_miss}  # the share that a recognised near miss earns all the same, such as 0.25
 
 [limits]  # for each exercise
 seconds = {seconds}  # of processor time; the reference needs about 0.1
@@ -77,16 +79,23 @@ class Course:
         for name, parts in self.rubric.points.items():
             text += f"\n[{_key(name)}]\n"
             for part, points in parts.items():
-                about = self.tasks[name].about.get(part)
+                about = self.tasks[name].parts[part]
                 text += f"{_key(part)} = {points}" + (f"  # {about}\n" if about else "\n")
         return text
 
     def terms(self, secret: str, *private: Path) -> Terms:
         """`private` are further places that student code must not see."""
-        hidden = {task.name: draw_cases(task, f"hidden:{secret}") for task in self.graded}
+        hidden = {task.name: self._hidden(task, secret) for task in self.graded}
         own = [self.folder / name for name in ("exercises", "chapters", "lab") if self.folder]
         paths = tuple(path.resolve() for path in (*own, *private))
         return Terms(self.assignment, self.rubric, hidden, paths)
+
+    def _hidden(self, task: Task, secret: str) -> Exercise:
+        """The exercise with other numbers, and those of its mistakes that bear on points."""
+        public, cases = self.assignment.exercises[task.name], draw_cases(task, f"hidden:{secret}")
+        priced = [m for m in task.mistakes if m.part or (m.near and self.rubric.near_miss)]
+        mistakes = [form for m in priced for form in fingerprints(task, m, public, cases)]
+        return replace(public, cases=cases, mistakes=mistakes)
 
     def chapter_files(self) -> dict[str, Path]:
         """The course's own source of a chapter comes before the kit's."""

@@ -48,9 +48,10 @@ def write_reports(
         write_atomic(out / row["feedback"], page)
         pages.add(out / row["feedback"])
         for score in result.scores:
-            if score.mistake:
-                mistakes[score.exercise, score.mistake] += 1
-                explanations[score.exercise, score.mistake] = score.explanation
+            said = {score.mistake: score.explanation} | score.also if score.mistake else {}
+            for name, explanation in said.items():
+                mistakes[score.exercise, name] += 1
+                explanations[score.exercise, name] = explanation
     for stale in set((out / "feedback").glob("*.html")) - pages:
         stale.unlink()
 

@@ -11,7 +11,7 @@ from trpo_lab.files import read_json, write_json
 from ..assess import GRADED, Assessment
 from ..grading import Score
 
-VERSION = 1
+VERSION = 2  # a score of version 1 has no `also`
 
 
 @dataclass(kw_only=True)

@@ -9,14 +9,14 @@ from trpo_lab.errors import LabError
 from trpo_lab.homework.answers.statements import READING_SECONDS
 from trpo_lab.homework.answers.work import Work
 from trpo_lab.homework.assignment import Assignment
-from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
+from trpo_lab.homework.checks.verdict import judge
+from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Case, Exercise, Finding, Value
 
 from ..replay.held import END, STATES, STRICTLY, Held
 from .runner import KILLED, REPLAY_ALLOWANCE, TRAINING_SECONDS, Runner, Stopped
 
 MAX_STOPS = 8  # statements of one file that may hang or end the worker
 TRIES = 3  # when something outside ends the worker
-Rounds = list[list[dict[str, Any]]]  # lists of requests
 T = TypeVar("T")
 
 
@@ -47,6 +47,13 @@ class Survey:
     unreadable: str = ""
 
 
+@dataclass(frozen=True)
+class Observed:
+    public: list[Behaviour]
+    measured: list[Finding]
+    hidden: list[Behaviour]
+
+
 class Session:
     def __init__(self, runner: Runner, work: Work, assignment: Assignment) -> None:
         self.runner, self.work, self.assignment = runner, work, assignment
@@ -60,24 +67,39 @@ class Session:
     def survey(self, document: int) -> Survey:
         return self._retrying(lambda: self._replay(document, END))
 
-    def observe(self, version: Version, rounds: Rounds, alone: bool) -> list[list[Behaviour]]:
-        """A round is sent only when the one before is answered, so it cannot leak into that.
+    def observe(
+        self, version: Version, exercise: Exercise, hidden: list[Case], alone: bool
+    ) -> Observed:
+        """Hidden cases are sent last, so they cannot leak into anything that a student is shown.
 
-        `alone`, it gets a worker that has seen no other case, and that can draw.
+        `alone`, it gets a worker that has seen no other case, that can draw, and that runs the
+        experiments if the public cases fail.
         """
+        experiment = alone
 
-        def job() -> list[list[Behaviour]]:
+        def ask(do: str, read: Callable[[Any], T], **more: Any) -> T:
+            request = {"do": do, "version": version.key} | more
+            return self.runner.ask(request, self.runner.seconds, read)
+
+        def run(cases: list[Case], go_on: bool) -> list[Behaviour]:
+            def read(reply: Any) -> list[Behaviour]:
+                return [_behaviour(x) for x, _ in zip(reply, cases, strict=True)]
+
+            return ask("observe", read, cases=exercise.requests(cases), go_on=go_on)
+
+        def job() -> Observed:
+            nonlocal experiment
             if alone or (version.document, version.moment) not in self.replayed:
                 self.restart()
                 self._replay(version.document, version.moment, drawing=alone)
-            return [
-                self.runner.ask(
-                    {"do": "observe", "version": version.key, "cases": cases, "go_on": i > 0},
-                    self.runner.seconds,
-                    lambda reply: [_behaviour(x) for x, _ in zip(reply, cases, strict=True)],  # noqa: B023
-                )
-                for i, cases in enumerate(rounds)
-            ]
+            public, measured = run(exercise.cases, go_on=False), []
+            if experiment and judge(exercise, public, "").status == "wrong":
+                try:
+                    measured = ask("investigate", _findings, **exercise.investigation)
+                except Stopped:  # an experiment must cost no points: start again without
+                    experiment = False
+                    return job()
+            return Observed(public, measured, run(hidden, go_on=True) if hidden else [])
 
         return self._retrying(job)
 
@@ -174,8 +196,14 @@ def _survey(data: dict[str, Any]) -> Survey:
     )
 
 
+def _findings(data: list[dict[str, Any]]) -> list[Finding]:
+    return [Finding(str(x["name"])[:60], _text(x["message"])) for x in data[:20]]
+
+
 def _behaviour(data: dict[str, Any]) -> Behaviour:
-    plain: dict[str, Any] = {key: _text(data[key]) for key in ("error", "line", "printed")}
+    plain: dict[str, Any] = {
+        key: _text(data[key]) for key in ("error", "line", "printed", "wrapped")
+    }
     plain |= {key: list(map(float, data[key])) for key in ("grad", "tried")}
     plain |= {key: bool(data[key]) for key in ("repeatable", "unfinished")}
     return Behaviour(

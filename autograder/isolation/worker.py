@@ -21,6 +21,8 @@ from trpo_lab.homework.answers.load import USUAL_IMPORTS
 from trpo_lab.homework.answers.statements import READING_SECONDS
 from trpo_lab.homework.answers.work import Work, path_in
 from trpo_lab.homework.checks.observe import observe, undisturbed
+from trpo_lab.homework.exercise import Finding
+from trpo_lab.homework.experiments.run import investigate
 
 from ..replay.held import STRICTLY
 from ..replay.modules import remove_finder
@@ -126,6 +128,10 @@ class Worker:
         behaviours = observe(self.functions[tuple(version)], cases)
         self.left: float = self.watchdog.limit - self.watchdog.spent
         return behaviours
+
+    def investigate(self, version: list[Any], **investigation: Any) -> list[Finding]:
+        self.watchdog.allow(self.config["seconds"])
+        return investigate(self.functions[tuple(version)], **investigation)[0]
 
     def train(self, versions: list[list[Any]], env: str) -> dict[str, Any]:
         self.watchdog.allow(TRAINING_SECONDS)

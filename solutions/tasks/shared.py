@@ -22,6 +22,12 @@ DAMPING_MISTAKES = [
         {" + damping * v": ""},
     ),
     Mistake(
+        "fixed_damping",
+        "You damp by an amount of your own, whatever the argument says.",
+        *({"damping * v": f"{amount} * v"} for amount in (0.1, 0.01, 0.001)),
+        part="damping",
+    ),
+    Mistake(
         "damping_subtracted",
         "The damping lowers the curvature. Its job is to keep the matrix positive definite.",
         {"+ damping * v": "- damping * v"},
@@ -101,7 +107,7 @@ def product_cases(rng: Rng, tolerance: float, signs: dict[str, str]) -> Iterator
     yield Case("a quadratic, with damping", "damping", inputs, tolerance)
     inputs = softmax_policy(rng, 5, at_minimum=True, damping=float(uniform(rng, 1.5, 3)))
     yield Case("a policy's KL, with damping", "damping", inputs, tolerance)
-    yield Case("damping = 0", "damping", quadratic(rng, 2, damping=0.0), tolerance)
+    yield Case("damping = 0", "damping", quadratic(rng, 2, damping=0.0), tolerance, edge=True)
 
 
 def showing_f_kl(cases: Iterable[Case]) -> Iterator[Case]:
@@ -109,7 +115,8 @@ def showing_f_kl(cases: Iterable[Case]) -> Iterator[Case]:
     for case in cases:
         terms = case.inputs["f_kl"]
         rows = {"f_kl": "theta.H.theta / 2 + c.theta"} | terms
-        case.shown = {"f_kl": rows if "H" in terms else {"f_kl": "a softmax policy's KL"}}
+        name = "a quadratic" if "diagonal" in terms else "a softmax policy's KL"
+        case.shown = {"f_kl": rows if "H" in terms else {"f_kl": name}}
         case.shown["examine"] = {}
         yield case
 

@@ -28,6 +28,7 @@ class Behaviour(Value):
     error: str = ""  # "ValueError: ...", if it raised
     line: str = ""  # the student's own line, if it raised
     unfinished: bool = False  # see stubs.py
+    wrapped: str = ""  # what the result came in, such as "a NumPy array", if not as asked for
     changed: list[str] = field(default_factory=list)  # what it did to its arguments
     repeatable: bool = True
     signs: dict[str, bool] = field(default_factory=dict)  # see probes.py
@@ -52,6 +53,8 @@ class Case:
     max_calls: int | None = None
     signs: dict[str, str] = field(default_factory=dict)  # sign -> what it means to differ in it
     telling: bool = True  # False where a wrong method's result is mostly rounding error
+    edge: bool = False  # failing only such cases costs a quarter of the exercise at the most
+    rests_on: list[str] = field(default_factory=list)  # titles: if one fails, this is not charged
     shown: dict[str, dict[str, Any]] = field(default_factory=dict)  # input -> rows in its place
     expected: Behaviour = field(default_factory=Behaviour)
 
@@ -64,6 +67,17 @@ class Fingerprint:
     message: str
     behaviours: dict[str, Behaviour]  # by title, for the cases that it fails
     sign: str = ""  # if set, a failing function that shows this sign has made the mistake
+    part: str = ""  # if set, all that it costs, whichever cases it fails
+    near: bool = False  # it is close enough for a rubric's `near_miss`
+    findings: list[str] = field(default_factory=list)  # names: what the experiments see in it
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that was measured on a failing function, in the student's terms."""
+
+    name: str  # if a known mistake has this name, its message is added
+    message: str = ""
 
 
 @dataclass
@@ -72,10 +86,18 @@ class Exercise:
     number: int
     lesson: str  # the part to reread
     probe: str  # module:name of the class that turns a case into a call
-    parts: list[str]  # the lines of its rubric
+    parts: dict[str, str]  # the lines of its rubric, and what each is for
     cases: list[Case]  # smallest first
     mistakes: list[Fingerprint] = field(default_factory=list)
     continuous: bool = True  # False if results come from a short list, and so agree by chance
+    experiments: str = ""  # module:name of the list of its own experiments
+    responses: dict[str, float] = field(default_factory=dict)  # see experiments/general.py
+
+    @property
+    def investigation(self) -> dict[str, Any]:
+        """What the experiments need, besides the function."""
+        own = {"experiments": self.experiments, "responses": self.responses}
+        return own | {"requests": self.requests()}
 
     @property
     def label(self) -> str:
@@ -83,10 +105,11 @@ class Exercise:
 
     def requests(self, cases: list[Case] | None = None) -> list[dict[str, Any]]:
         """All that the process of the code under test gets to know of these cases."""
-        return [
-            {"probe": self.probe, "inputs": case.inputs, "dtype": case.dtype}
-            for case in cases or self.cases
-        ]
+        first = self.cases[0].expected
+        forms = {(case.expected.kind, len(case.expected.shape)) for case in self.cases}
+        form = forms.pop() if len(forms) == 1 else None
+        shared = {"probe": self.probe, "defaults": first.defaults, "form": form}
+        return [shared | {"inputs": c.inputs, "dtype": c.dtype} for c in cases or self.cases]
 
     @classmethod
     def from_data(cls, data: dict[str, Any], number: int) -> "Exercise":
@@ -96,5 +119,6 @@ class Exercise:
             Fingerprint(**m | {"behaviours": {t: read(b) for t, b in m["behaviours"].items()}})
             for m in data["mistakes"]
         ]
-        plain = {key: data[key] for key in ("name", "lesson", "probe", "parts", "continuous")}
-        return cls(number=number, cases=cases, mistakes=mistakes, **plain)
+        plain = {key: value for key, value in data.items() if key != "version"}
+        plain |= {"number": number, "cases": cases, "mistakes": mistakes}
+        return cls(**plain)

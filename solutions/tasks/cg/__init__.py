@@ -1,6 +1,7 @@
 """Conjugate gradients."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,23 +21,30 @@ def cases(rng: Rng) -> Iterator[Case]:
         A = positive_definite(rng, np.linspace(1, condition, n))
         return A, (np.linalg.eigh(A)[1] @ signed(rng, 1, 2, n)).round(2) * scale
 
-    for k, n in ((1, 2), (2, 3), (3, 5)):
-        yield _case(f"cg_iters = {k}, {n} unknowns", "iterates", *system(n), cg_iters=k)
-    yield _case("cg_iters = 0", "iterates", *system(2), cg_iters=0)
+    first = [
+        _case(f"cg_iters = {k}, {n} unknowns", "iterates", *system(n), cg_iters=k)
+        for k, n in ((1, 2), (2, 3), (3, 5))
+    ]
+    yield from first
+    yield replace(_case("cg_iters = 0", "iterates", *system(2), cg_iters=0), edge=True)
 
-    yield _case("b = 0", "stopping", system(2)[0], np.zeros(2))
+    yield replace(_case("b = 0", "stopping", system(2)[0], np.zeros(2)), edge=True)
     # Powers of two, so that the residual after one iteration is exactly zero.
-    b = rng.integers(1, 9, 3) * rng.choice([-1.0, 1.0], 3)
-    yield _case("solved after one iteration", "stopping", 4 * np.eye(3), b)
+    b = rng.integers(1, 9, 3) * rng.choice([-1.0, 1.0])
+    b[2] = -b[:2].sum()  # a sum of 0 is not b = 0
+    yield replace(_case("solved after one iteration", "stopping", 4 * np.eye(3), b), edge=True)
     for title, k, scale in (("small", 3, 0.1), ("large", 2, 30), ("middling", 5, 1)):
         tol = None
         while tol is None:
             A, b = system(8, 6, scale)
             tol = _tolerance_met_at(k, A, b)
-        yield _case(f"a {title} b, with a loose residual_tol", "stopping", A, b, residual_tol=tol)
+        case = _case(f"a {title} b, with a loose residual_tol", "stopping", A, b, residual_tol=tol)
+        yield replace(case, rests_on=[first[-1].title])
 
-    yield _case("2 unknowns, solved in full", "core", *system(2), telling=False)
-    yield _case("4 unknowns, solved in full", "core", *system(4), telling=False)
+    for n in (2, 4):  # too few iterations to reach 0 / 0, which is for "stopping" to charge
+        yield _case(
+            f"{n} unknowns, solved in full", "core", *system(n), telling=False, cg_iters=n + 2
+        )
     low_rank = signed(rng, 0.2, 1, 24, 3) * [0.5, 1, 1.5]  # four distinct eigenvalues
     A, b = np.eye(24) + low_rank @ low_rank.T, signed(rng, 2, 6, 24)
     yield _case("24 unknowns, too many to form A", "core", A, b, telling=False)
@@ -146,6 +154,7 @@ MISTAKES = [
         "one_pass",
         "Your result is always the first iterate. Does your loop get past its first pass?",
         {"rr = rr_next": "return x"},
+        near=False,
     ),
     Mistake(
         "one_too_many",
@@ -186,5 +195,6 @@ TASK = Task(
     },
     mistakes=MISTAKES,
     probe=CgProbe,
+    experiments="trpo_lab.homework.experiments.cg:EXPERIMENTS",
     lesson="part 5",
 )

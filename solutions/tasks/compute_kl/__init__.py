@@ -1,17 +1,27 @@
 """The mean KL divergence."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from solutions.task import Mistake, Rng, Task
 from solutions.tasks.shared import POLICY_PAIRS, policy_pair
 from trpo_lab.homework.checks.probes import KlProbe
 from trpo_lab.homework.exercise import Case
 
+FLAT = (
+    "At the old policy your KL has no second derivative, so the Fisher matrix would be zero. "
+    "A clamp or an absolute value at 0 does that."
+)
+
 
 def cases(rng: Rng) -> Iterator[Case]:
     for title, part, family, shape, gap, dtype in POLICY_PAIRS:
         # The tolerance allows for a 1e-8 inside a logarithm, beside a probability of 1e-4.
-        yield Case(title, part, policy_pair(rng, family, shape, min(gap, 2.5)), 1e-4, dtype)
+        inputs = policy_pair(rng, family, shape, min(gap, 2.5))
+        yield Case(title, part, inputs, 1e-4, dtype, edge=shape[0] == 1)
+    inputs = policy_pair(rng, "Normal", (3, 2), 0) | {"examine": True}
+    case = Case("the curvature at the old policy", "gradient", inputs, 1e-4, signs={"curved": FLAT})
+    yield replace(case, shown={"examine": {}}, rests_on=[title for title, *_ in POLICY_PAIRS])
 
 
 KL = "torch.distributions.kl_divergence(old_dists, new_dists)"
@@ -72,9 +82,7 @@ MISTAKES = [
     ),
     Mistake(
         "gaussian_slip",
-        "There is a slip in your formula for Gaussians: a standard deviation where a variance "
-        "belongs, a sign, a bracket or a lost term. Does it give 0 for equal policies, and more "
-        "for any other?",
+        "",  # the experiments say which term it is
         *(
             _by_hand(gaussian=formula)
             for formula in (
@@ -132,5 +140,6 @@ TASK = Task(
     },
     mistakes=MISTAKES,
     probe=KlProbe,
+    experiments="trpo_lab.homework.experiments.kl:EXPERIMENTS",
     lesson="part 3",
 )

@@ -23,7 +23,7 @@ def cases(rng: Rng) -> Iterator[Case]:
             inputs |= listed(all_acts=_actions(rng, inputs), all_advs=advs)
             if _is_sound(inputs, gap):
                 break
-        yield Case(title, part, inputs, 1e-4, dtype)
+        yield Case(title, part, inputs, 1e-4, dtype, edge=shape[0] == 1 or title == WIDE[0])
 
 
 def _actions(rng: Rng, inputs: dict[str, Any]) -> np.ndarray:
@@ -69,6 +69,7 @@ MISTAKES = [
         {OLD: f"{NEW}.detach()"},
         {OLD: NEW},
         {NEW: OLD},
+        near=False,
     ),
     Mistake(
         "graph_cut",
@@ -160,5 +161,6 @@ TASK = Task(
     },
     mistakes=MISTAKES,
     probe=SurrogateProbe,
+    experiments="trpo_lab.homework.experiments.surrogate:EXPERIMENTS",
     lesson="part 2",
 )

@@ -1,18 +1,36 @@
 """The exact Fisher-vector product."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from solutions.task import Mistake, Rng, Task
-from solutions.tasks.shared import DAMPING_MISTAKES, product_cases, quadratic, showing_f_kl
-from trpo_lab.homework.checks.probes import ProductProbe
+from solutions.tasks.shared import (
+    DAMPING_MISTAKES,
+    listed,
+    product_cases,
+    quadratic,
+    showing_f_kl,
+    signed,
+    uniform,
+)
+from trpo_lab.homework.checks.probes import LargeProductProbe
 from trpo_lab.homework.exercise import Case
 
+TOLERANCE = 1e-4  # a finite difference is told by where it evaluates f_kl, not by its error
 SIGNS = {"moved": "f_kl was evaluated away from theta, so this is an approximation."}
 
 
 def cases(rng: Rng) -> Iterator[Case]:
-    yield from product_cases(rng, 1e-6, SIGNS)
-    yield Case("float32", "conventions", quadratic(rng, 3, damping=0.25), 1e-4, "float32")
+    yield from product_cases(rng, TOLERANCE, SIGNS)
+    zero = Case("v = 0", "core", quadratic(rng, 2, v_scale=0), TOLERANCE, telling=False, edge=True)
+    yield replace(zero, rests_on=["a quadratic, with damping"])
+    inputs = listed(theta=signed(rng, 0.3, 0.8, 60), v=signed(rng, 1.1, 2, 60))
+    inputs |= {"f_kl": listed(diagonal=uniform(rng, 1, 3, 60))}
+    signs = {"dense": "H is formed in full."}
+    yield Case(
+        "60 parameters, without forming H", "core", inputs, TOLERANCE, signs=signs, telling=False
+    )
+    yield Case("float32", "conventions", quadratic(rng, 3, damping=0.25), TOLERANCE, "float32")
 
 
 MISTAKES = [
@@ -41,6 +59,7 @@ MISTAKES = [
         {"return hessian_v": "return grad_kl"},
         {"return hessian_v + damping * v": "return grad_kl"},
         {"return hessian_v": "return grad_kl * v"},
+        near=False,
     ),
     Mistake(
         "outer_product",
@@ -75,12 +94,21 @@ MISTAKES = [
         "value_for_product",
         "The value of f_kl stands where H v should. Some of torch's helpers return both.",
         {"return hessian_v": "return f_kl(theta)"},
+        near=False,
     ),
     Mistake(
         "approximate",
         "You evaluate f_kl away from theta, as a finite difference does. That was the exercise "
         "before; this one is exact, and needs f_kl at theta alone.",
-        sign="moved",
+        {"return hessian_v": "return (torch.func.grad(f_kl)(theta + 1e-6 * v) - grad_kl) / 1e-6"},
+        near=False,
+    ),
+    Mistake(
+        "dense_hessian",
+        "You form H itself, or another P x P matrix. That takes P backward passes and P x P "
+        "numbers: for a policy of a million parameters, 4 terabytes. Only H v is wanted, and it "
+        "is the gradient of a single number. Which?",
+        sign="dense",
     ),
 ]
 
@@ -88,8 +116,12 @@ TASK = Task(
     "fvp_autograd",
     lambda rng: showing_f_kl(cases(rng)),
     points={"core": 9, "damping": 4, "conventions": 2},
-    about={"core": "H v, exactly"},
+    about={
+        "core": "H v, exactly, without forming H",
+        "damping": "the damping term, as its argument sets it",
+    },
     mistakes=MISTAKES,
-    probe=ProductProbe,
+    probe=LargeProductProbe,
+    experiments="trpo_lab.homework.experiments.products:EXACT",
     lesson="part 4",
 )

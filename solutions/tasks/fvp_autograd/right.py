@@ -42,9 +42,9 @@ def func_grad_of_grad(f_kl, theta, v, damping=1e-8):
     return torch.func.grad(slope_along_v)(theta)
 
 
-def whole_hessian(f_kl, theta, v, damping=1e-8):
-    H = functional.hessian(f_kl, theta)
-    return (H + damping * torch.eye(len(v), dtype=v.dtype)) @ v
+def jacobian_of_a_number(f_kl, theta, v, damping=1e-8):
+    slope = torch.func.jacrev(f_kl)
+    return torch.func.jacrev(lambda w: slope(w) @ v)(theta) + damping * v
 
 
 def penalty_inside_the_function(f_kl, theta, v, damping=1e-8):

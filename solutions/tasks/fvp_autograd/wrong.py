@@ -139,3 +139,21 @@ def v_too_late(f_kl, theta, v, damping=1e-8):
 
 def value_for_product(f_kl, theta, v, damping=1e-8):
     return torch.autograd.functional.hvp(f_kl, theta, v)[0] + damping * v
+
+
+def dense_hessian(f_kl, theta, v, damping=1e-8):
+    return torch.autograd.functional.hessian(f_kl, theta) @ v + damping * v
+
+
+def dense_hessian__vectorised(f_kl, theta, v, damping=1e-8):
+    return torch.autograd.functional.hessian(f_kl, theta, vectorize=True) @ v + damping * v
+
+
+def dense_hessian__func(f_kl, theta, v, damping=1e-8):
+    return torch.func.hessian(f_kl)(theta).mv(v) + damping * v
+
+
+def dense_hessian__row_by_row(f_kl, theta, v, damping=1e-8):
+    w = _fresh_leaf(theta)
+    (slope,) = grad(f_kl(w), w, create_graph=True)
+    return torch.stack([grad(s, w, retain_graph=True)[0] @ v for s in slope]) + damping * v

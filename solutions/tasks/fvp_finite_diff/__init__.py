@@ -35,8 +35,9 @@ MISTAKES = [
     *DAMPING_MISTAKES,
     Mistake(
         "damping_divided",
-        "The damping term is divided by eps along with the difference. It is exact as it stands.",
+        "The damping term is divided by eps along with the difference. Only H v is a rate.",
         {"damping * v": "damping * v / eps"},
+        part="damping",
     ),
     Mistake(
         "times_eps",
@@ -81,6 +82,7 @@ MISTAKES = [
         "This is the exact product from second derivatives, which is the next exercise. This one "
         "asks for first derivatives at two nearby points.",
         {DIFFERENCE: EXACT, "theta + eps * v": "theta + 0"},
+        near=False,
     ),
     Mistake(
         "eps_ignored",
@@ -99,8 +101,13 @@ TASK = Task(
     "fvp_finite_diff",
     lambda rng: showing_f_kl(cases(rng)),
     points={"core": 7, "damping": 4, "eps": 2, "conventions": 2},
-    about={"core": "H v, by a finite difference"},
+    about={
+        "core": "H v, by a finite difference",
+        "damping": "the damping term, as its argument sets it",
+        "eps": "the step of the difference, as its argument sets it",
+    },
     mistakes=MISTAKES,
     probe=FiniteDiffProbe,
+    experiments="trpo_lab.homework.experiments.products:BY_DIFFERENCES",
     lesson="part 4",
 )

@@ -5,6 +5,7 @@ share is near the accept ratio, so `>` and `>=` agree.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -42,35 +43,49 @@ def cases(rng: Rng) -> Iterator[Case]:
     yield case("the full step is good", "core", [good])
     yield case("the first trials make f worse", "core", [bad] * k + [good])
     yield case("y0 is given", "core", [bad, draw(1.2, 1.6)], y0=True)
-    yield case("the first gain is too small", "refusals", [poor, good])
-    yield case("a later trial would gain more", "refusals", [bad, draw(0.2, 0.3), good])
+    yield (small := case("the first gain is too small", "refusals", [poor, good]))
+    yield case("the first gain is next to nothing", "refusals", [0.001, good])
+    yield (later := case("a later trial would gain more", "refusals", [bad, draw(0.2, 0.3), good]))
     yield case("the first trials are outside the trust region", "refusals", ["inf"] * k + [good])
-    yield case("the first trial is NaN", "refusals", ["nan", "inf", good])
-    yield case("only a short step is good", "refusals", [bad] * (k + 4) + [draw(0.13, 0.2)])
+    yield replace(case("the first trial is NaN", "refusals", ["nan", "inf", good]), edge=True)
+    shares = [bad] * (k + 4) + [draw(0.13, 0.2)]
+    yield (short := case("only a short step is good", "refusals", shares))
     yield case("no trial gains enough", "refusals", [poor])
-    yield case("every trial makes f worse", "refusals", [bad], y0=True)
+    yield (none := case("every trial makes f worse", "refusals", [bad], y0=True))
     yield case("every trial is outside the trust region", "refusals", ["inf"])
-    yield case("a negative expected improvement", "refusals", [good], expected=-draw(0.5, 2))
-    yield case("an expected improvement under the default atol", "refusals", [good], expected=3e-8)
-    yield case("only the 15th trial is good", "refusals", [bad] * 14 + [good])
-    yield case("only the 16th trial would be good", "refusals", [bad] * 15 + [good])
+
+    def setting(title: str, shares: list[Any], *rests_on: Case, **options: Any) -> Case:
+        """A case that a fault in accepting or in giving up would fail too says which."""
+        return replace(
+            case(title, "settings", shares, **options), rests_on=[c.title for c in rests_on]
+        )
 
     ratio = draw(0.4, 0.6)
     shares = [bad, poor, draw(0.13, 0.15)]
-    yield case("another backtrack_ratio", "settings", shares, backtrack_ratio=ratio)
-    yield case("too few trials allowed", "settings", [bad] * k + [good], max_backtracks=k)
-    yield case("just enough trials allowed", "settings", [bad] * k + [good], max_backtracks=k + 1)
-    yield case("more trials allowed", "settings", [bad] * 17 + [good], max_backtracks=20)
-    yield case("a higher accept_ratio", "settings", [draw(0.3, 0.4), good], accept_ratio=ratio)
-    yield case("a lower accept_ratio", "settings", [bad, poor, good], accept_ratio=0.01)
-    yield case("a higher atol", "settings", [good], expected=draw(0.2, 0.4), atol=0.5)
-    yield case("just over atol", "settings", [bad] * 3 + [good], expected=0.6, atol=0.5)
-    yield case("a lower atol", "settings", [good], expected=5e-8, atol=1e-12)
+    yield setting("another backtrack_ratio", shares, small, later, short, backtrack_ratio=ratio)
+    yield setting("only the 15th trial is good", [bad] * 14 + [good], short)
+    yield setting("only the 16th trial would be good", [bad] * 15 + [good], none)
+    yield setting("too few trials allowed", [bad] * k + [good], none, max_backtracks=k)
+    yield setting("just enough trials allowed", [bad] * k + [good], short, max_backtracks=k + 1)
+    yield setting("more trials allowed", [bad] * 17 + [good], short, max_backtracks=20)
+    yield setting("a higher accept_ratio", [draw(0.3, 0.4), good], small, later, accept_ratio=ratio)
+    yield setting("a lower accept_ratio", [bad, poor, good], later, short, accept_ratio=0.01)
+    for title, shares, expected, atol in (
+        ("a negative expected improvement", [good], -draw(0.5, 2), {}),
+        ("a negative expected improvement, though f falls", [bad], -draw(0.5, 2), {}),
+        ("an expected improvement under the default atol", [good], 3e-8, {}),
+        ("a higher atol", [good], draw(0.2, 0.4), {"atol": 0.5}),
+        ("just over atol", [bad] * 3 + [good], 0.6, {"atol": 0.5}),
+        ("a lower atol", [good], 5e-8, {"atol": 1e-12}),
+    ):
+        rests_on = [small, later, short] if expected > atol.get("atol", 1e-7) else []
+        yield replace(setting(title, shares, *rests_on, expected=expected, **atol), edge=True)
     yield case("float32", "conventions", [bad, good])
 
 
 def _by_trial(shares: list[Any]) -> str:
     """Such as "0.04 for k = 0 to 2, and 0.8 for every later k"."""
+    shares = [f"(f is {share})" if isinstance(share, str) else share for share in shares]
     starts = [k for k, share in enumerate(shares) if k == 0 or share != shares[k - 1]]
     spans = [
         f"{shares[k]} for k = {k}" + (f" to {end - 1}" if end > k + 1 else "")
@@ -88,7 +103,9 @@ LOOP = "    for k in"
 
 def _ignoring(name: str, *values: float) -> Mistake:
     forms = ({GUARD: f"{name} = {value}\n    {GUARD}"} for value in values)
-    return Mistake(f"ignores_{name}", f"{name} has no effect on your search.", *forms)
+    return Mistake(
+        f"ignores_{name}", f"{name} has no effect on your search.", *forms, part="settings"
+    )
 
 
 MISTAKES = [
@@ -98,6 +115,7 @@ MISTAKES = [
         {ACCEPT: "            return x0 - dx\n"},
         {TEST: "True"},
         {GIVE_UP: "            return x\n    return x0 - dx"},
+        near=False,
     ),
     Mistake(
         "last_refused",
@@ -184,7 +202,7 @@ MISTAKES = [
         "A large rise in f counts as an improvement: the sign of the change is lost.",
         {"y0 - f(x) >=": "abs(y0 - f(x)) >="},
     ),
-    _ignoring("backtrack_ratio", 0.8, 0.5),
+    _ignoring("backtrack_ratio", 0.8, 0.5, 0.9),
     _ignoring("max_backtracks", 15, 10),
     _ignoring("accept_ratio", 0.1),
     Mistake(
@@ -227,10 +245,11 @@ TASK = Task(
     about={
         "core": "takes a good step, and backtracks from a bad one",
         "refusals": "small gains, inf, NaN, and giving up",
-        "settings": "every parameter away from its default",
+        "settings": "backtrack_ratio, max_backtracks, accept_ratio and atol",
     },
     continuous=False,
     mistakes=MISTAKES,
     probe=LinesearchProbe,
+    experiments="trpo_lab.homework.experiments.linesearch:EXPERIMENTS",
     lesson="part 6",
 )

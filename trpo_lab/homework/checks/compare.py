@@ -7,7 +7,7 @@ import numpy as np
 
 from trpo_lab.homework.exercise import Behaviour, Case, Value
 
-CONVENTIONS = ("dtype", "changed_input", "defaults")
+CONVENTIONS = ("wrapped", "dtype", "changed_input", "defaults")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Fault:
         return "gradient" if self.aspect == "gradient" else self.case.part
 
 
+def all_faults(cases: list[Case], behaviours: list[Behaviour]) -> list[Fault]:
+    return [fault for run in zip(cases, behaviours, strict=True) for fault in faults_in(*run)]
+
+
 def faults_in(case: Case, actual: Behaviour) -> list[Fault]:
     expected = case.expected
     if actual.error:
@@ -40,7 +44,8 @@ def faults_in(case: Case, actual: Behaviour) -> list[Fault]:
         "gradient": bool(expected.grad) and not same_gradient(case, actual, expected),
         "calls": case.max_calls is not None and actual.calls > case.max_calls,
         "method": bool(wrong_signs(case, actual)),
-        "dtype": any(other_dtype(*pair) for pair in pairs),
+        "wrapped": bool(actual.wrapped),
+        "dtype": not actual.wrapped and any(other_dtype(*pair) for pair in pairs),
         "changed_input": bool(actual.changed),
         "defaults": bool(wrong_defaults(case, actual)),
     }
@@ -67,7 +72,7 @@ def _both_lists(one: Value, other: Value) -> bool:
 
 
 def other_dtype(actual: Value, right: Value) -> bool:
-    return actual.kind == right.kind and actual.dtype != right.dtype
+    return (actual.kind, actual.shape) == (right.kind, right.shape) and actual.dtype != right.dtype
 
 
 def same_result(case: Case, actual: Behaviour, other: Behaviour) -> bool:

@@ -1,7 +1,7 @@
-"""Naming the mistake behind a failed check, from behaviour alone.
+"""Naming the mistakes behind a failed check, from behaviour alone. No cause is guessed.
 
-An exercise stores what each known mistake does on its cases. A function that does the same is told
-so. Otherwise it is told which property broke, and no cause is guessed.
+An exercise stores what each known mistake does on its cases, and a function that does the same is
+told so. The experiments add what they measure, and the cases which property broke.
 """
 
 from dataclasses import dataclass
@@ -10,36 +10,83 @@ import numpy as np
 
 from trpo_lab.homework.checks import compare
 from trpo_lab.homework.checks.compare import CONVENTIONS, Fault
-from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Fingerprint
+from trpo_lab.homework.checks.properties import broken_property, lost_gradients
+from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Finding, Fingerprint
+
+MAX_MEASURED = 4
 
 
 @dataclass(frozen=True)
-class Diagnosis:
-    name: str
-    message: str
-    known: bool = False  # a recognised mistake, not just a broken property
+class Diagnosis(Finding):
+    known: bool = False  # a recognised mistake, not just a measurement
 
 
-def diagnose(exercise: Exercise, behaviours: list[Behaviour], faults: list[Fault]) -> Diagnosis:
-    """`faults[0]` is the fault that the student will be shown."""
+def diagnose(
+    exercise: Exercise, behaviours: list[Behaviour], faults: list[Fault], measured: list[Finding]
+) -> list[Diagnosis]:
+    """The main cause first. `faults[0]` is the fault that the student will be shown."""
+    known = _recognised(exercise, behaviours, faults, measured)
+    wording = {mistake.name: mistake.message for mistake in exercise.mistakes}
+    said = {f.name: f"{f.message} {wording.get(f.name, '')}".strip() for f in measured}
+    named = [known] if known else []
+    named += [m for m in _signalled(exercise, faults) if m is not known]
+    found = [Diagnosis(m.name, m.message or said[m.name], known=True) for m in named]
+    explained = {name for mistake in named for name in (mistake.name, *mistake.findings)}
+    found += [Diagnosis(name, said[name]) for name in said if name not in explained][:MAX_MEASURED]
+    for aspect in dict.fromkeys(fault.aspect for fault in faults):
+        alike = [fault for fault in faults if fault.aspect == aspect]
+        if _adds_to(alike[0], faults, found, known):
+            found.append(Diagnosis(**vars(broken_property(alike))))
+    return found
+
+
+def _adds_to(
+    fault: Fault, faults: list[Fault], found: list[Diagnosis], known: Fingerprint | None
+) -> bool:
+    """Whether a fault says more than what is found already, and than the others of its case."""
+    beside = {other.aspect for other in faults if other.actual is fault.actual}
+    if fault.aspect in CONVENTIONS:
+        return fault.aspect != "wrapped" or all(other.aspect != "shape" for other in faults)
+    if fault.aspect == "gradient":
+        is_new = bool(lost_gradients(fault)) or "value" not in beside
+        return is_new and "type" not in beside and not (known and known.name == "graph_cut")
+    if fault.aspect == "exception":
+        is_named = known and any(seen.error for seen in known.behaviours.values())
+        return not is_named and not fault.actual.error.startswith("TooCostly")
+    if fault.aspect in ("value", "method"):
+        return not found and not (fault.aspect == "value" and beside & {"type", "shape"})
+    return not known and not (fault.aspect == "shape" and "type" in beside)
+
+
+def acting_alike(exercise: Exercise, behaviours: list[Behaviour]) -> list[Fingerprint]:
+    """The known mistakes that do on every case what this function did."""
     runs = [(c, b) for c, b in zip(exercise.cases, behaviours, strict=True) if c.telling]
-    recorded = [m for m in exercise.mistakes if m.behaviours]
-    shown = faults[0].actual.signs if faults[0].aspect not in CONVENTIONS else {}
-    matches = [m for m in exercise.mistakes if shown.get(m.sign)]
-    matches = matches or [m for m in recorded if all(_acts_like(m, *run) for run in runs)]
+    return [m for m in exercise.mistakes if m.behaviours and all(_acts_like(m, *r) for r in runs)]
+
+
+def _signalled(exercise: Exercise, faults: list[Fault]) -> list[Fingerprint]:
+    shown = [fault.actual.signs for fault in faults if fault.aspect not in CONVENTIONS]
+    return [m for m in exercise.mistakes if any(signs.get(m.sign) for signs in shown)]
+
+
+def _recognised(
+    exercise: Exercise, behaviours: list[Behaviour], faults: list[Fault], measured: list[Finding]
+) -> Fingerprint | None:
+    matches = _signalled(exercise, faults[:1]) or acting_alike(exercise, behaviours)
     if not matches and exercise.continuous:
         # A second mistake may show in other parts. Real numbers do not agree by chance.
         part = next((f.case.part for f in faults if f.case.telling), None)
-        own = [(case, actual) for case, actual in runs if case.part == part]
+        runs = zip(exercise.cases, behaviours, strict=True)
+        own = [(case, actual) for case, actual in runs if case.telling and case.part == part]
         matches = [
             mistake
-            for mistake in recorded
+            for mistake in exercise.mistakes
             if all(_acts_like(mistake, *run) for run in own)
             and any(_is_distinctive(mistake, case) for case, _ in own)
         ]
-    if len({mistake.name for mistake in matches}) == 1:
-        return Diagnosis(matches[0].name, matches[0].message, known=True)
-    return broken_property(faults)
+    # Two mistakes may agree on the cases. The experiments must see in this one what they see there.
+    matches = [m for m in matches if set(m.findings) <= {finding.name for finding in measured}]
+    return matches[0] if len({mistake.name for mistake in matches}) == 1 else None
 
 
 def _acts_like(mistake: Fingerprint, case: Case, actual: Behaviour) -> bool:
@@ -53,6 +100,7 @@ def _acts_like(mistake: Fingerprint, case: Case, actual: Behaviour) -> bool:
         return model.error[:60] == actual.error[:60]
     return (
         actual.repeatable
+        and compare.close(actual.tried, model.tried, 1e-4)
         and compare.same_result(case, actual, model)
         and compare.same_gradient(case, actual, model)
     )
@@ -63,90 +111,3 @@ def _is_distinctive(mistake: Fingerprint, case: Case) -> bool:
     if model is None or compare.same_result(case, model, case.expected):
         return False
     return bool(np.isfinite(model.value).all() and np.any(model.value))
-
-
-def broken_property(faults: list[Fault]) -> Diagnosis:
-    first = faults[0]
-    case, actual = first.case, first.actual
-    if first.aspect == "value":
-        return _wrong_values([fault for fault in faults if fault.aspect == "value"])
-    if first.aspect == "changed_input" and ".grad " in actual.changed[0]:
-        return Diagnosis(
-            "stale_grad",
-            f"{actual.changed[0]}. Gradients add up there from one call to the next, on a tensor "
-            "that belongs to the caller.",
-        )
-    if first.aspect in ("type", "shape", "dtype"):
-        return Diagnosis(first.aspect, _wrong_form(first))
-    messages = {
-        "exception": "Your function raised an exception. The end of the notebook has help for the "
-        "common ones.",
-        "unrepeatable": "Two calls with the same arguments gave different results: something is "
-        "drawn at random, or carried over from one call to the next.",
-        "gradient": "The value is right, but its gradient is "
-        + ("wrong." if actual.grad else "missing."),
-        "calls": f"The result is right, but took {actual.calls} products; "
-        f"the limit here is {case.max_calls}.",
-        "method": " ".join(compare.wrong_signs(case, actual)),
-        "changed_input": f"An argument was changed: {'; '.join(actual.changed)}. The caller still "
-        "needs it as it was. `+=`, `-=` and methods that end in `_` work in place, and "
-        "`a = b` makes no copy.",
-        "defaults": "Keep the stub's default values: "
-        f"{', '.join(compare.wrong_defaults(case, actual))}.",
-    }
-    return Diagnosis(first.aspect, messages[first.aspect])
-
-
-def _wrong_form(fault: Fault) -> str:
-    actual, expected = fault.actual, fault.case.expected
-    for path, (ours, right) in compare.paired(actual, expected).items():
-        what = f"Item {path} of the result" if path else "The result"
-        if fault.aspect == "type" and not compare.same_kind(ours, right):
-            hint = ": is a return missing?" if actual.kind == "NoneType" else "."
-            return f"{what} must be {_in_words(right.kind)}, but it is {_in_words(ours.kind)}{hint}"
-        if fault.aspect == "shape" and ours.shape != right.shape:
-            return f"{what} has shape {tuple(ours.shape)}, not {tuple(right.shape)}."
-        if fault.aspect == "dtype" and compare.other_dtype(ours, right):
-            return (
-                f"{what} is {ours.dtype}, not {right.dtype}. A new tensor is float32 unless it is "
-                "told otherwise, and a cast is kept."
-            )
-    path = min(actual.items.keys() ^ expected.items.keys(), key=lambda path: (len(path), path))
-    return f"The result should {'have an' if path in expected.items else 'have no'} item {path}."
-
-
-def _in_words(kind: str) -> str:
-    words = {"Tensor": "a tensor", "ndarray": "a NumPy array", "int": "an int", "NoneType": "None"}
-    return words.get(kind, f"a {kind}" if kind.isidentifier() else kind)
-
-
-def _wrong_values(faults: list[Fault]) -> Diagnosis:
-    actual, expected = faults[0].actual.value, faults[0].case.expected.value
-    if np.isfinite(expected).all() and not np.isfinite(actual).all():
-        return Diagnosis("not_finite", "The result holds NaN or inf.")
-    faults = [f for f in faults if f.actual.shape == f.case.expected.shape]
-    faults = [f for f in faults if len(f.actual.value) == len(f.case.expected.value)]
-    if len(faults) > 2 and len({x for fault in faults for x in fault.actual.value}) == 1:
-        return Diagnosis("constant", "The result is the same whatever the inputs are.")
-    factor = _common_factor(faults)
-    if factor and abs(factor + 1) < 1e-3:
-        return Diagnosis("sign", "In every failing case the size is right and the sign is not.")
-    if factor:
-        return Diagnosis("factor", f"Every failing result is {factor:.4g} times the expected one.")
-    if any(fault.actual.signs.get("linear") is False for fault in faults):
-        return Diagnosis("linearity", "A product is linear in v, but doubling v did not double it.")
-    return Diagnosis("value", "The values differ, and not as in any mistake that this check knows.")
-
-
-def _common_factor(faults: list[Fault]) -> float | None:
-    """The c for which actual = c * expected in every failing case, if that says something."""
-    if sum(len(fault.actual.value) for fault in faults) < 2:
-        return None
-    actual, expected = np.array(faults[0].actual.value), np.array(faults[0].case.expected.value)
-    with np.errstate(all="ignore"):
-        c = float(actual @ expected / (expected @ expected))
-    fits = np.isfinite(c) and all(
-        compare.close(f.actual.value, [c * x for x in f.case.expected.value], f.case.tolerance)
-        for f in faults
-    )
-    return c if fits and abs(c - 1) > 1e-3 else None

@@ -19,6 +19,7 @@ from torch import Tensor
 
 from trpo_lab.homework import stubs
 from trpo_lab.homework.checks.compare import close
+from trpo_lab.homework.checks.excuses import defaults_of, excusing
 from trpo_lab.homework.checks.probes import Probe
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Value
 from trpo_lab.rl.torch_state import seeded, uncompiled
@@ -28,29 +29,33 @@ MAX_TEXT = 600
 
 def observe(fn: Callable[..., Any], requests: list[dict[str, Any]]) -> list[Behaviour]:
     with undisturbed():
-        behaviours = [_observe_one(fn, request, twice=i < 2) for i, request in enumerate(requests)]
-    behaviours[0].defaults = _defaults(fn)
+        behaviours = [observe_one(fn, request, twice=i < 2) for i, request in enumerate(requests)]
+    behaviours[0].defaults = defaults_of(fn)
     behaviours[0].unfinished = stubs.progress(inspect.unwrap(fn)) != stubs.WRITTEN
     return behaviours
 
 
-def _observe_one(fn: Callable[..., Any], request: dict[str, Any], twice: bool) -> Behaviour:
+def observe_one(fn: Callable[..., Any], request: dict[str, Any], twice: bool = False) -> Behaviour:
     seen, printed = Behaviour(), _ShortText()
+    excused = excusing(fn, request, seen)
     with torch.enable_grad(), redirect_stdout(printed):
         dtype = getattr(torch, request["dtype"])
         probe = resolve_name(request["probe"])(request["inputs"], dtype, seen)
         before = {name: (x.detach().clone(), x.requires_grad) for name, x in probe.watched.items()}
         try:
-            result = probe.call(fn)
+            result = probe.call(excused)
             seen.calls, seen.printed, tried = probe.calls, printed.getvalue(), seen.tried[:20]
             seen.changed = [*_changes(probe, before), *probe.changes()]
             _describe(result, seen)
-            seen.grad = _gradient(result, probe.leaves)
+            grads = _gradients(result, list(probe.leaves.values()))
+            seen.grad = [x for grad in grads for x in grad.flatten().tolist()]
+            for name, grad in zip(probe.leaves, grads, strict=False):
+                seen.signs[f"reaches {name}"] = bool((grad.abs() > 1e-9).any())
             if twice and not seen.changed:
-                _describe(probe.call(fn), again := Behaviour())
+                _describe(probe.call(excused), again := Behaviour())
                 seen.repeatable = close(again.value, seen.value, 1e-5)
             if isinstance(result, Tensor) and not seen.changed:
-                probe.examine(fn, result)
+                probe.examine(excused, result)
             seen.tried = tried
         except KeyboardInterrupt:
             raise
@@ -90,7 +95,7 @@ def _describe(result: Any, seen: Behaviour) -> None:
     seen.value += [x for _, item in sorted(seen.items.items()) for x in item.value]
 
 
-def _gradient(result: Any, leaves: list[Tensor]) -> list[float]:
+def _gradients(result: Any, leaves: list[Tensor]) -> tuple[Tensor, ...]:
     items = sorted(islice(_walk(result), MAX_NUMBERS + 1), key=lambda pair: pair[0])
     tensors = [x.flatten() for _, x in items if isinstance(x, Tensor)]
     if leaves and any(x.requires_grad for x in tensors):
@@ -98,9 +103,8 @@ def _gradient(result: Any, leaves: list[Tensor]) -> list[float]:
             flat = torch.cat(tensors)
             # Unequal weights, as the plain sum of (say) a softmax has no gradient to compare.
             total = flat @ torch.linspace(1, 2, len(flat), dtype=flat.dtype)
-            grads = torch.autograd.grad(total, leaves, retain_graph=True, materialize_grads=True)
-            return torch.cat([g.flatten() for g in grads]).tolist()
-    return []
+            return torch.autograd.grad(total, leaves, retain_graph=True, materialize_grads=True)
+    return ()
 
 
 def _changes(probe: Probe, before: dict[str, tuple[Tensor, bool]]) -> Iterator[str]:
@@ -126,14 +130,6 @@ def _own_line(error: BaseException, fn: Callable[..., Any]) -> str:
     failures = scope.get("__failures__", {}) if missing else {}  # a statement's text -> its error
     earlier = [why for text, why in failures.items() if re.search(rf"\b{missing}\b|\*$|%run", text)]
     return "\n".join([f"line {number}, in {frame.f_code.co_name}:  {text}", *earlier])
-
-
-def _defaults(fn: Callable[..., Any]) -> dict[str, float]:
-    try:
-        parameters = inspect.signature(fn).parameters.values()
-    except (TypeError, ValueError):
-        return {}
-    return {p.name: float(p.default) for p in parameters if isinstance(p.default, int | float)}
 
 
 @contextmanager

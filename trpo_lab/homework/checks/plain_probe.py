@@ -28,7 +28,7 @@ class PlainProbe(Probe):
             case ["Tensor", values, dtype, tracked]:
                 x = torch.tensor(values, dtype=getattr(torch, dtype), requires_grad=tracked)
                 self.watched[name] = x
-                self.leaves += [x] if tracked else []
+                self.leaves |= {name: x} if tracked else {}
                 return x
             case ["ndarray", values, dtype]:
                 return np.array(values, dtype)

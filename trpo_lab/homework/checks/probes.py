@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.distributions import Bernoulli, Categorical, Distribution, Independent, Normal
+from torch.overrides import TorchFunctionMode
 
 from trpo_lab.homework.exercise import Behaviour
 
@@ -17,6 +19,10 @@ class EndlessLoop(BaseException):
     """Not an Exception, so that a student's own `except Exception` cannot swallow it."""
 
 
+class TooCostly(BaseException):
+    """Ends a call that would not finish on a real policy."""
+
+
 class Probe:
     """The arguments of one call. Subclasses fill in `args`, by name and in order."""
 
@@ -24,7 +30,7 @@ class Probe:
         self.inputs, self.dtype, self.seen = inputs, dtype, seen
         self.options = inputs.get("options", {})
         self.watched: dict[str, Tensor] = {}  # must come back unchanged
-        self.leaves: list[Tensor] = []  # the result must be differentiable in these
+        self.leaves: dict[str, Tensor] = {}  # the result must be differentiable in these
         self.calls = 0
         self.args = self.arguments()
 
@@ -54,7 +60,7 @@ class Probe:
 
 
 class KlProbe(Probe):
-    """Signs: `sampled`, it drew actions from a distribution."""
+    """Signs: `sampled`, it drew actions; `curved`, it has a second derivative."""
 
     def arguments(self) -> dict[str, Any]:
         return {"old_dists": self.dists("old"), "new_dists": self.dists("new")}
@@ -64,7 +70,7 @@ class KlProbe(Probe):
             name: torch.tensor(values, dtype=self.dtype, requires_grad=which == "new")
             for name, values in self.inputs[which].items()
         }
-        self.leaves += [p for p in params.values() if p.requires_grad]
+        self.leaves |= {f"the new {name}": p for name, p in params.items() if p.requires_grad}
         family = self.inputs["family"]
         base: Any
         if family == "Normal":
@@ -76,6 +82,14 @@ class KlProbe(Probe):
         for method in ("sample", "rsample"):
             setattr(base, method, self.noting_samples(getattr(base, method)))
         return Independent(base, 1) if len(base.batch_shape) > 1 else base
+
+    def examine(self, fn: Callable[..., Any], result: Tensor) -> None:
+        if self.inputs.get("examine") and result.requires_grad:
+            self.seen.signs["curved"], leaves = False, list(self.leaves.values())
+            with suppress(RuntimeError):  # there is no graph to follow
+                slopes = torch.autograd.grad(result.sum(), leaves, create_graph=True)
+                bends = torch.autograd.grad([slope.sum() for slope in slopes], leaves)
+                self.seen.signs["curved"] = any(bend.abs().max() > 1e-6 for bend in bends)
 
     def noting_samples(self, draw: Callable[..., Tensor]) -> Callable[..., Tensor]:
         def noted(*args: Any, **kwargs: Any) -> Tensor:
@@ -118,6 +132,8 @@ class ProductProbe(Probe):
         terms = {name: x.to(theta.dtype) for name, x in self.terms.items()}
         if "H" in terms:
             return theta @ terms["H"] @ theta / 2 + terms["c"] @ theta
+        if "diagonal" in terms:  # no matrix here either
+            return terms["diagonal"] @ theta**2 / 2 + theta.sum() ** 2 / len(theta)
         # A softmax policy's cross-entropy to fixed probabilities: a KL, up to a constant.
         logits = 2 * torch.tanh(terms["features"] @ theta)
         return -(terms["probs"] * logits.log_softmax(-1)).sum(-1).mean()
@@ -142,6 +158,34 @@ class FiniteDiffProbe(ProductProbe):
         if self.inputs.get("examine"):
             gap = (self.call(fn, eps=0.3) - self.call(fn, eps=0.03)).norm()
             self.seen.signs["eps_matters"] = bool(gap > 1e-7 * result.norm())
+
+
+class LargeProductProbe(ProductProbe):
+    """Further sign, looked for where there are many parameters: `dense`, it built H."""
+
+    def call(self, fn: Callable[..., Any], **changes: Any) -> Any:
+        if "diagonal" not in self.terms:
+            return super().call(fn, **changes)
+        self.seen.signs["dense"] = False
+        with _NoMatrix(len(self.centre), self.seen):
+            return super().call(fn, **changes)
+
+
+class _NoMatrix(TorchFunctionMode):
+    """Ends a call at its first P x P tensor, or when it differentiates row after row."""
+
+    def __init__(self, size: int, seen: Behaviour) -> None:
+        self.size, self.seen, self.passes = size, seen, 0
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        self.passes += func in (torch.autograd.grad, torch.autograd.backward, Tensor.backward)
+        is_square = isinstance(result, Tensor) and result.numel() >= self.size**2
+        if is_square or self.passes > self.size // 4:
+            self.seen.signs["dense"] = True
+            cause = "built a P x P tensor" if is_square else f"made {self.passes} backward passes"
+            raise TooCostly(f"with P = {self.size}, the function {cause}")
+        return result
 
 
 class CgProbe(Probe):
@@ -171,7 +215,7 @@ class LinesearchProbe(Probe):
             raise TypeError(f"f takes a tensor of shape {tuple(self.start.shape)}")
         fraction = float((self.start - x.detach()) @ self.step / (self.step @ self.step))
         share: float | str = 1.0
-        if fraction:
+        if fraction and fraction not in self.seen.tried:
             self.seen.tried.append(fraction)
         if 0 < fraction < math.inf:
             shares = self.inputs["shares"]  # the last one holds for all shorter steps

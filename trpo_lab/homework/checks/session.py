@@ -94,6 +94,12 @@ def require_pass(exercise: Exercise, fn: Function, preface: str = "") -> Verdict
     if verdict and list(map(id, known)) == list(map(id, parts)):
         return verdict
     verdict = check(exercise, fn, origin_of(fn))
+    if verdict.sketch and "ipykernel" in sys.modules:
+        from IPython.display import display
+
+        from trpo_lab.figures.diagnosis import draw
+
+        display(draw(verdict.sketch))
     if verdict.status != "passed":
         raise (CheckFailed if verdict.status == "wrong" else NotWrittenYet)(preface + verdict.text)
     _passed[exercise.name] = parts, verdict

@@ -1,16 +1,18 @@
 """The outcome of checking one exercise, and its wording for a terminal or a notebook."""
 
 import math
+import re
 import textwrap
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from trpo_lab.homework.checks.compare import CONVENTIONS, Fault, faults_in
-from trpo_lab.homework.checks.diagnose import Diagnosis, broken_property, diagnose
-from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Value
+from trpo_lab.homework.checks.compare import CONVENTIONS, Fault, all_faults, wrong_signs
+from trpo_lab.homework.checks.diagnose import Diagnosis, diagnose
+from trpo_lab.homework.exercise import Behaviour, Case, Exercise, Finding, Value
 
 WIDTH = 88
+_OTHER_INPUTS = "(Those numbers come from experiments on your function, not from the case below.)"
 
 
 @dataclass
@@ -19,8 +21,9 @@ class Verdict:
     status: str  # passed, wrong or not written; the grader adds its own
     text: str  # for the student
     origin: str = ""
-    diagnosis: Diagnosis | None = None
-    failed_parts: set[str] = field(default_factory=set)
+    diagnoses: list[Diagnosis] = field(default_factory=list)  # the main one first
+    faults: list[Fault] = field(default_factory=list)
+    sketch: dict[str, Any] = field(default_factory=dict)  # for figures/diagnosis.py
 
 
 def not_written(exercise: Exercise, origin: str = "", line: str = "") -> Verdict:
@@ -32,17 +35,25 @@ def not_written(exercise: Exercise, origin: str = "", line: str = "") -> Verdict
 
 
 def check(exercise: Exercise, fn: Callable[..., Any], origin: str) -> Verdict:
-    """Check a function in this process."""
+    """Check a function in this process, and experiment on it if it is wrong."""
     from trpo_lab.homework.checks.observe import observe  # the grader judges without torch
+    from trpo_lab.homework.experiments.run import investigate
 
-    return judge(exercise, observe(fn, exercise.requests()), origin)
+    behaviours = observe(fn, exercise.requests())
+    verdict = judge(exercise, behaviours, origin)
+    if verdict.status != "wrong":
+        return verdict
+    measured, sketch = investigate(fn, **exercise.investigation)
+    return replace(judge(exercise, behaviours, origin, measured), sketch=sketch)
 
 
-def judge(exercise: Exercise, behaviours: list[Behaviour], origin: str) -> Verdict:
-    """The verdict on what a function did with the public cases."""
+def judge(
+    exercise: Exercise, behaviours: list[Behaviour], origin: str, measured: Sequence[Finding] = ()
+) -> Verdict:
+    """The verdict on what a function did with the public cases, and in the experiments."""
     if behaviours[0].unfinished and behaviours[0].error.startswith("NotImplementedError"):
         return not_written(exercise, origin, behaviours[0].line)
-    faults = [f for run in zip(exercise.cases, behaviours, strict=True) for f in faults_in(*run)]
+    faults = all_faults(exercise.cases, behaviours)
     total = len(exercise.cases)
     if not faults:
         cases = f"all {total} cases" if total > 1 else "its one case"
@@ -50,26 +61,30 @@ def judge(exercise: Exercise, behaviours: list[Behaviour], origin: str) -> Verdi
         return Verdict(exercise.name, "passed", text, origin)
 
     faults.sort(key=lambda fault: fault.aspect in CONVENTIONS)  # wrong results come first
-    diagnosis = diagnose(exercise, behaviours, faults)
+    first, *others = diagnoses = diagnose(exercise, behaviours, faults, list(measured))
     failing = {fault.case.title for fault in faults}
     lines = [
         f"{exercise.label} failed {len(failing)} of {total} cases. Checked: {origin}.",
         "",
-        _wrap(("Likely mistake: " if diagnosis.known else "What broke: ") + diagnosis.message),
+        _wrap(("Likely mistake: " if first.known else "What broke: ") + first.message),
+        *("\n" + _wrap(f"Also: {other.message}") for other in others),
+        *[f"\n{_OTHER_INPUTS}"] * _has_other_numbers(diagnoses, measured),
         "",
         *_show(faults[0]),
     ]
-    others = [fault for fault in faults if fault.aspect in CONVENTIONS]
-    if len(others) == len(faults):
+    if all(fault.aspect in CONVENTIONS for fault in faults):
         lines += ["", "Your values are right in every case. That is all there is to mend."]
-    elif others:
-        lines += ["", _wrap("Also: " + broken_property(others).message)]
-    if not diagnosis.known and 1 < len(failing) <= 6:
+    elif not first.known and 1 < len(failing) <= 6:
         titles = [case.title for case in exercise.cases if case.title in failing]
-        lines += ["", _wrap(f"It fails on: {'; '.join(titles)}. The other cases pass.")]
+        rest = " The other cases pass." * (len(failing) < total)
+        lines += ["", _wrap(f"It fails on: {'; '.join(titles)}.{rest}")]
     lines += ["", f"Reread {exercise.lesson}, and the function's docstring."]
-    parts = {fault.part for fault in faults}
-    return Verdict(exercise.name, "wrong", "\n".join(lines), origin, diagnosis, parts)
+    return Verdict(exercise.name, "wrong", "\n".join(lines), origin, diagnoses, faults)
+
+
+def _has_other_numbers(diagnoses: list[Diagnosis], measured: Sequence[Finding]) -> bool:
+    shown = {diagnosis.name for diagnosis in diagnoses} - {"reads_a_global"}
+    return any(re.search(r"\d\.\d", f.message) for f in measured if f.name in shown)
 
 
 def _show(fault: Fault) -> Iterator[str]:
@@ -81,6 +96,8 @@ def _show(fault: Fault) -> Iterator[str]:
     else:
         rows += _results("expected result", case.expected)
         rows += [("you raised", actual.error)] if actual.error else _results("your result", actual)
+    if fault.aspect in ("calls", "method"):
+        rows.append(("but", " ".join(wrong_signs(case, actual)) or f"{actual.calls} products"))
     if actual.tried:
         rows.append(("fractions of dx you tried", actual.tried))
     rows += [
