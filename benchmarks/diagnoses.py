@@ -42,6 +42,9 @@ def main() -> None:
     parser.add_argument("--show", type=Path, help="write each answer and its message here, as JSON")
     args = parser.parse_args()
     torch.set_num_threads(1)
+    start = perf_counter()
+    torch.func.jvp(torch.func.grad(torch.sum), (torch.ones(1),), (torch.ones(1),))
+    print(f"What torch.func imports on its first use: {perf_counter() - start:.2f} s")
     file = SETS / f"{args.set}.json"
     judged = json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
     shown, seconds, counts = [], [], Counter[str]()

@@ -22,12 +22,13 @@ from typing import Any
 import psutil
 
 from autograder.course.folder import open_course
+from autograder.grading import Terms, score_of
+from autograder.isolation.session import Observed
 from solutions.variants import variants
 from trpo_lab import kit
 from trpo_lab.files import write_atomic
 from trpo_lab.homework.answers.load import load
-from trpo_lab.homework.checks.charges import charges
-from trpo_lab.homework.checks.verdict import check
+from trpo_lab.homework.checks.observe import observe
 
 COURSE = open_course()
 EXERCISES = list(COURSE.tasks)
@@ -49,11 +50,13 @@ Pool = dict[str, list[tuple[str, float]]]  # exercise -> (source, points)
 
 def pool(kind: str) -> Pool:
     """Expected points come from the public checks, in this process."""
-    rubric, found = COURSE.rubric, {name: [] for name in EXERCISES}  # type: ignore[var-annotated]
+    terms = Terms(COURSE.assignment, COURSE.rubric)
+    found: Pool = {name: [] for name in EXERCISES}
     for variant in variants(kind):
         name = variant.answer.exercise
-        verdict = check(COURSE.assignment.exercises[name], load(variant.answer), "")
-        found[name].append((variant.source, rubric.earned(name, charges(verdict.faults))))
+        exercise = COURSE.assignment.exercises[name]
+        seen = Observed(observe(load(variant.answer), exercise.requests()), [], [])
+        found[name].append((variant.source, score_of(exercise, seen, terms).points))
     return found
 
 

@@ -63,6 +63,11 @@ def told(name, edits, **scope):
             r"-H v \+ 0.01 \* v",
             "damping adds",
         ),
+        ("fvp_autograd", {"damping * v": "(damping or 0.1) * v"}, "0.1 . v", "whatever"),
+        ("cg", {"+ alpha": "- alpha", "if rr <=": "if rr / len(b) <="}, "sign.*mean", "are right"),
+        ("cg", {"p @ Ap": "p @ Ap + 1e-5"}, "guard a division", "beta"),
+        ("cg", {"if rr <=": "if not b.all() or rr <="}, "one entry 0", "add up"),
+        ("linesearch", {"if y0 - f(x) >=": "if atol < y0 - f(x) >="}, "atol changes", "least"),
         ("cg", {BETA: "p"}, "first step is right. In the second iteration, beta is 1 ", "alpha"),
         ("cg", {BETA: "p", "(cg_iters)": "(cg_iters + 1)"}, "one iteration more.*beta is 1", "NaN"),
         ("cg", {"p @ Ap": "Ap @ Ap"}, "first iteration.*alpha.*Ap.Ap", "beta"),
@@ -122,7 +127,7 @@ def test_two_known_mistakes_at_once_are_never_taken_for_a_third(name):
 
 @pytest.mark.slow
 def test_no_answer_written_without_sight_of_the_checks_is_left_without_a_lead():
-    for answer in (answer for name in "abc" for answer in read_set(name)):
+    for answer in (answer for name in "abcd" for answer in read_set(name)):
         verdict = check(EXERCISES[answer["exercise"]], defined(answer), "")
         assert all(x.message and x.name != "value" for x in verdict.diagnoses), answer["name"]
 

@@ -30,8 +30,7 @@ def cases(rng: Rng) -> Iterator[Case]:
 
     yield replace(_case("b = 0", "stopping", system(2)[0], np.zeros(2)), edge=True)
     # Powers of two, so that the residual after one iteration is exactly zero.
-    b = rng.integers(1, 9, 3) * rng.choice([-1.0, 1.0])
-    b[2] = -b[:2].sum()  # a sum of 0 is not b = 0
+    b = rng.integers(1, 99) * np.array([1.0, 0.0, -1.0])  # a zero entry or sum is not b = 0
     yield replace(_case("solved after one iteration", "stopping", 4 * np.eye(3), b), edge=True)
     for title, k, scale in (("small", 3, 0.1), ("large", 2, 30), ("middling", 5, 1)):
         tol = None
@@ -124,8 +123,8 @@ MISTAKES = [
     ),
     Mistake(
         "zero_rhs",
-        "For b = 0 your first iteration divides 0 by 0. The start is already the solution; a "
-        "gradient of zero does happen in training.",
+        "For b = 0 you return NaN, as when 0 is divided by 0. The start is already the solution; "
+        "a gradient of zero does happen in training.",
         {STOP: "if _ and rr <= residual_tol:"},
     ),
     Mistake(
@@ -173,8 +172,8 @@ MISTAKES = [
     ),
     Mistake(
         "direction_aliases_residual",
-        "At first your direction and your residual are one tensor under two names, so updating "
-        "one in place changes the other.",
+        "Your second direction is a multiple of the new residual: the first direction is lost. Are "
+        "the two one tensor under two names, so that updating one in place changes the other?",
         {"    r = b\n    p = b": "    p = r = b.clone()", "r = r - alpha": "r -= alpha"},
     ),
     Mistake(

@@ -19,6 +19,8 @@ def cases(rng: Rng) -> Iterator[Case]:
         # The tolerance allows for a 1e-8 inside a logarithm, beside a probability of 1e-4.
         inputs = policy_pair(rng, family, shape, min(gap, 2.5))
         yield Case(title, part, inputs, 1e-4, dtype, edge=shape[0] == 1)
+    inputs = policy_pair(rng, "Normal", (5, 3), 3)
+    yield Case("5 states, Gaussians very far apart", "families", inputs, 1e-4, edge=True)
     inputs = policy_pair(rng, "Normal", (3, 2), 0) | {"examine": True}
     case = Case("the curvature at the old policy", "gradient", inputs, 1e-4, signs={"curved": FLAT})
     yield replace(case, shown={"examine": {}}, rests_on=[title for title, *_ in POLICY_PAIRS])

@@ -64,7 +64,7 @@ MISTAKES = [
     ),
     Mistake(
         "ratio_always_one",
-        "Your ratio is 1 even where the policies differ: the new policy is being compared with "
+        "Your ratio is 1 even where the policies differ, as if one of them were compared with "
         "itself. The line search could then never see an improvement.",
         {OLD: f"{NEW}.detach()"},
         {OLD: NEW},

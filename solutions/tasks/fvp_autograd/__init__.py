@@ -37,8 +37,9 @@ MISTAKES = [
     *DAMPING_MISTAKES,
     Mistake(
         "no_graph",
-        "The first gradient comes back as plain numbers, with no record of how it was computed, "
-        "so it cannot be differentiated again. See the options of `torch.autograd.grad`.",
+        "Autograd has no record of how the thing that you differentiate was computed. A gradient "
+        "comes back as plain numbers unless you ask for more: see the options of "
+        "`torch.autograd.grad`. `.detach()` and `.item()` drop the record too.",
         {", create_graph=True": ""},
     ),
     Mistake(
@@ -105,9 +106,9 @@ MISTAKES = [
     ),
     Mistake(
         "dense_hessian",
-        "You form H itself, or another P x P matrix. That takes P backward passes and P x P "
-        "numbers: for a policy of a million parameters, 4 terabytes. Only H v is wanted, and it "
-        "is the gradient of a single number. Which?",
+        "You build a P x P matrix, or work through H row by row. For a policy of a million "
+        "parameters, such a matrix is 4 terabytes, and the rows are a million backward passes. "
+        "H v is the gradient of a single number, and the damping needs no matrix either.",
         sign="dense",
     ),
 ]

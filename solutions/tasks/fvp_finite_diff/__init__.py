@@ -51,7 +51,8 @@ MISTAKES = [
     ),
     Mistake(
         "brackets",
-        "Only one of the two gradients is divided by eps. Division binds tighter than subtraction.",
+        "The gradient a step away counts for eps times less than the one at theta. Are both "
+        "divided by eps, and are both taken with respect to the parameters?",
         {DIFFERENCE: "grad_nearby - grad0 / eps"},
     ),
     Mistake(
@@ -91,8 +92,8 @@ MISTAKES = [
     ),
     Mistake(
         "grad0_ignored",
-        "You take the gradient at theta to be zero. For a KL it is, up to rounding; but f_kl may "
-        "be any function, and dividing by eps magnifies whatever is left.",
+        "The gradient at theta is left over in your result, divided by eps. Is it subtracted, and "
+        "is it not in `.grad` a second time? For a KL it is zero, but f_kl may be any function.",
         {"grad_nearby - grad0": "grad_nearby"},
     ),
 ]

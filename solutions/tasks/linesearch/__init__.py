@@ -232,8 +232,8 @@ MISTAKES = [
     ),
     Mistake(
         "gives_up_outside",
-        "You give up at the first trial where f is inf or NaN. A shorter step may well be inside "
-        "the trust region.",
+        "After a trial where f is inf or NaN, you try no shorter step. One may well be inside the "
+        "trust region.",
         {f"        if {TEST}": f"        if not f(x) < 1e99: break\n        if {TEST}"},
     ),
 ]

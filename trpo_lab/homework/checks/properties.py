@@ -68,11 +68,12 @@ def broken_property(faults: list[Fault]) -> Finding:
         "unrepeatable": "Two calls with the same arguments gave different results: something is "
         "drawn at random, or carried over from one call to the next.",
         "gradient": _wrong_gradient(first),
-        "calls": f"You take {actual.calls} products with A; the limit here is {case.max_calls}.",
+        "calls": f"You take {actual.calls} products with A; the limit here is {case.max_calls}, "
+        "which is two for each iteration and two more.",
         "method": " ".join(compare.wrong_signs(case, actual)),
         "changed_input": f"An argument was changed: {'; '.join(actual.changed)}. The caller still "
-        "needs it as it was. `+=`, `-=` and methods that end in `_` work in place, and "
-        "`a = b` makes no copy.",
+        "needs it as it was. `+=`, `*=` and the like, and methods that end in `_`, work in place; "
+        "`a = b` and `.detach()` make no copy.",
         "defaults": "Keep the stub's default values: "
         f"{', '.join(compare.wrong_defaults(case, actual))}.",
     }
@@ -80,7 +81,7 @@ def broken_property(faults: list[Fault]) -> Finding:
 
 
 def _wrong_gradient(fault: Fault) -> str:
-    cuts = "`.item()`, `.detach()`, NumPy, `torch.no_grad()` and `torch.tensor(...)` cut the graph."
+    cuts = "Is it unused, or cut off by `.item()`, `.detach()`, NumPy, `no_grad` or `torch.tensor`?"
     if lost := lost_gradients(fault):
         return f"No gradient flows from your result to {' or '.join(lost)}. {cuts}"
     return (
@@ -107,8 +108,8 @@ def _wrong_form(fault: Fault) -> str:
         if fault.aspect == "shape" and ours.shape != right.shape:
             return f"{what} has shape {tuple(ours.shape)}, not {tuple(right.shape)}."
         if fault.aspect == "dtype" and compare.other_dtype(ours, right):
-            why = "A cast is kept" + ", and a new tensor is float32" * (ours.dtype == "float32")
-            return f"{what} is {ours.dtype}, not {right.dtype}. {why}: follow the input's dtype."
+            why = "Look for a cast, or a new tensor or array that is not given the input's dtype."
+            return f"{what} is {ours.dtype}, not {right.dtype}. {why}"
     path = min(actual.items.keys() ^ expected.items.keys(), key=lambda path: (len(path), path))
     return f"The result should {'have an' if path in expected.items else 'have no'} item {path}."
 

@@ -72,8 +72,10 @@ def judge(
         "",
         *_show(faults[0]),
     ]
+    if raised := next((f.actual.line for f in faults if f.aspect == "exception"), ""):
+        lines += ["", f"The exception is at {raised}"] * (faults[0].aspect != "exception")
     if all(fault.aspect in CONVENTIONS for fault in faults):
-        lines += ["", "Your values are right in every case. That is all there is to mend."]
+        lines += ["", "Your values are right apart from this."]
     elif not first.known and 1 < len(failing) <= 6:
         titles = [case.title for case in exercise.cases if case.title in failing]
         rest = " The other cases pass." * (len(failing) < total)
@@ -83,8 +85,9 @@ def judge(
 
 
 def _has_other_numbers(diagnoses: list[Diagnosis], measured: Sequence[Finding]) -> bool:
-    shown = {diagnosis.name for diagnosis in diagnoses} - {"reads_a_global"}
-    return any(re.search(r"\d\.\d", f.message) for f in measured if f.name in shown)
+    said = " ".join(diagnosis.message for diagnosis in diagnoses)
+    shown = [f.message for f in measured if f.message in said and f.name != "reads_a_global"]
+    return any(re.search(r"\d\.\d", message) for message in shown)
 
 
 def _show(fault: Fault) -> Iterator[str]:
@@ -97,7 +100,9 @@ def _show(fault: Fault) -> Iterator[str]:
         rows += _results("expected result", case.expected)
         rows += [("you raised", actual.error)] if actual.error else _results("your result", actual)
     if fault.aspect in ("calls", "method"):
-        rows.append(("but", " ".join(wrong_signs(case, actual)) or f"{actual.calls} products"))
+        rows.append(
+            ("but", " ".join(wrong_signs(case, actual)) or f"it took {actual.calls} products")
+        )
     if actual.tried:
         rows.append(("fractions of dx you tried", actual.tried))
     rows += [

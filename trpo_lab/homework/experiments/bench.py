@@ -106,9 +106,10 @@ def spelled(weights: Mapping[str, float], symbols: Mapping[str, float]) -> str:
     """A mixture, such as "2 * H v - (1 / eps) * grad0"."""
     text = ""
     for name, weight in weights.items():
-        plain = f"{abs(weight):.2g}"  # any other number holds for this experiment's inputs alone
-        plain = plain if same(float(plain), abs(weight)) else "some number"
-        size = formula(abs(weight), symbols) or plain
+        unit = abs(weight) / symbols.get("damping", 1)
+        plain = f"{unit:.2g}"  # any other number holds for this experiment's inputs alone
+        plain = plain if same(float(plain), unit) else "some number"
+        size = formula(abs(weight), symbols) or plain + " * damping" * ("damping" in symbols)
         size = "" if size == "1" else f"({size}) * " if " " in size else f"{size} * "
         text += (" - " if weight < 0 else " + ") + size + name
     return text.removeprefix(" + ").replace(" - ", "-", text.startswith(" - "))

@@ -54,10 +54,17 @@ def _systems(bench: Bench) -> Findings:
     """A mild system first. Harder ones are tried only if nothing shows on it."""
     A, b = bench.positive_definite(8, 6), 3 * bench.rng.normal(size=8)
     steep = np.diag(np.geomspace(1, 100, 8)), 20 / np.geomspace(1, 20, 8)
+    steeper = np.diag([1.0, 2, 3, 5, 8, 300, 600, 1000]), np.array([9.0, 9, 9, 9, 9, 30, 1, 1])
+    rising = "On a mild system you are right, but not where the residual rises for a while. "
     for where, system in (
         ("", (A, b)),
-        ("On a mild system you are right, but not on one whose residual rises at first. ", steep),
-        ("For a b of size 10 you are right, but not for one of size 0.3. ", (A, b / 30)),
+        (rising, steep),
+        (rising, steeper),
+        (
+            "For a b of size 10 you are right, but not for one of size 0.1: is a number added to "
+            "guard a division? ",
+            (A, b / 100),
+        ),
     ):
         found: list[Finding] = []
         with suppress(Inconclusive):
@@ -89,7 +96,9 @@ def _iterations(system: System, is_mild: bool) -> Findings:
     xs, calls = system.history(6)
     if xs[6].shape != system.b.shape:
         if system.solve(30, system.b @ system.b * 1e3).shape == system.b.shape:
-            words = "You return x when residual_tol ends the loop, but not when cg_iters does."
+            words = (
+                "You return the solution if residual_tol ends the loop, but not if cg_iters does."
+            )
             yield Finding("wrong_result", words)
         return
     if np.isfinite(xs[6]).all() and not same(system.solve(6), xs[6]):
@@ -209,7 +218,7 @@ def _threshold(system: System, xs: list[Array]) -> Findings:
     }
     if not same(tol, tests[""]):
         what = first_same(tol, tests) or f"{tol:.3g} where the squared residual is {r2 @ r2:.3g}"
-        words = f"Your iterates are right, but what you compare with residual_tol is {what}."
+        words = f"What you compare with residual_tol is {what}."
         yield Finding("wrong_stop", words)
 
 
@@ -217,9 +226,10 @@ def _zero_b(bench: Bench) -> Findings:
     x = System(bench, np.eye(2), np.zeros(2)).solve(3, 1e-10)
     if x.shape and np.isnan(x).any():
         yield Finding("zero_rhs")
-    A, b = np.eye(3), np.array([1.0, 2.0, -3.0])
-    if System(bench, A, abs(b)).solve(1).any() and not System(bench, A, b).solve(1).any():
-        yield Finding("cancelling_b", "You take a b whose entries add up to 0 for b = 0.")
+    for what, b in (("whose entries add up to 0", [1.0, 2, -3]), ("with one entry 0", [1.0, 0, 2])):
+        usual, odd = (System(bench, np.eye(3), np.array(x)).solve(1) for x in ([1.0, 2, 3], b))
+        if usual.any() and not odd.any():
+            yield Finding("not_zero_b", f"You treat a b {what} as if it were all zeros.")
 
 
 def _sketch(bench: Bench) -> Findings:

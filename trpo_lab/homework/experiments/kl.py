@@ -154,6 +154,9 @@ def _piece_by_piece(bench: Bench, kl: Kl, pair: Pair, shape: tuple[int, ...]) ->
         if not same(kl(pair), apart.sum()):
             how = "the mean" if same(kl(pair), apart.mean()) else "not the sum"
             words = f"Your value for several action dimensions is {how} of those for each alone."
+            unmoved = replace(pair, new=pair.old)
+            if abs(kl(unmoved)) > 1e-6 > abs(kl(unmoved.picked((slice(None), [0])))):
+                words += " A constant is counted once for a state, and not once for a dimension."
             yield Finding("per_dimension", words)
     one = pair.picked((slice(1), slice(1)) if len(shape) > 2 or shape[1] == 3 else slice(1))
     right = next(_candidates(one))[2].item()

@@ -176,7 +176,9 @@ def _not_finite(search: Search, good: float) -> Findings:
                 does = "go on with other trials than after any other refusal"
             else:
                 continue
-            yield Finding(f"{word.lower()}_trial", f"When f is {word} at a trial, you {does}.")
+            yield Finding(
+                f"{word.lower()}_{does.split()[0]}", f"When f is {word} at a trial, you {does}."
+            )
 
 
 def _nothing_to_gain(search: Search, good: float) -> Findings:

@@ -137,7 +137,8 @@ def _without_damping(bench: Bench, by_differences: bool) -> Findings:
 def _name(weights: dict[str, float], q: Quadratic) -> str:
     """The known mistake, where the weights leave no doubt."""
     if list(weights) == ["H v", "v"] and same(weights["H v"], 1):
-        return "fixed_damping"
+        is_fixed = same(q.product(DAMPING), q.product())
+        return "fixed_damping" if is_fixed else "damped_at_zero"
     if list(weights) == ["(the gradient at theta)"] and same(sum(weights.values()), q.g @ q.v):
         return "outer_product"
     factors = {"mean_for_sum": 1 / P}
@@ -162,7 +163,7 @@ def _damping_alone(bench: Bench, by_differences: bool) -> Findings:
         added = spelled(weights, {"damping": DAMPING} | q.symbols)
         added = added or "out of proportion to it, or to v"
         words = f"What the damping adds to your result is {added}."
-        yield Finding("wrong_damping", f"{words} It stands for a multiple of the identity.")
+        yield Finding("wrong_damping", f"{words} Compare that with the docstring.")
 
 
 _ALL = (_where_evaluated, _without_damping, _damping_alone)

@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 
 from trpo_lab.homework.checks.probes import EndlessLoop
-from trpo_lab.homework.experiments.bench import Array, Bench, Inconclusive, multiple, same
+from trpo_lab.homework.experiments.bench import Array, Bench, Inconclusive, multiple
 
 X0, DX = np.array([0.9, -1.4, 0.3, 2.1]), np.array([-1.2, -0.5, 1.7, 0.8])
 START, EXPECTED, RATIO, TRIALS, ACCEPT = 2.9, 1.7, 0.7, 6, 0.23  # START is f(x0)
@@ -49,20 +49,21 @@ class Search:
     ) -> Run:
         """`gain(k)` is how far f at the k-th point that is tried lies below f(x0) = `start`."""
         self.points: list[Array] = []
-        calls = [0, 0]  # at x0, and elsewhere
+        known: list[list[float]] = []
+        calls, x0 = [0, 0], X0.tolist()  # at x0, and elsewhere
 
         def f(x: Tensor) -> float:
-            point = np.array(x.tolist())
-            is_trial = not same(point, X0, 1e-7)
+            point = x.tolist()
+            is_trial = math.dist(point, x0) > 1e-6
             calls[is_trial] += 1
             if sum(calls) > 80:
                 raise EndlessLoop
             if not is_trial:
                 return start
-            k = next(
-                (k for k, x in enumerate(self.points) if same(x, point, 1e-9)), len(self.points)
-            )
-            self.points[k : k + 1] = [point]
+            k = next((k for k, x in enumerate(known) if math.dist(x, point) < 1e-9), len(known))
+            if k == len(known):
+                known.append(point)
+                self.points.append(np.array(point))
             return start - float(gain(k))
 
         try:

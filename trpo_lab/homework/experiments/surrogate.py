@@ -108,14 +108,17 @@ def _one_family(bench: Bench, family: str, shape: tuple[int, ...]) -> Findings:
     if same(losses, losses * 0 + losses[0]):
         yield Finding("ignores_advantages", "The advantages have no effect on your result.")
         return
-    if abs(extra := float(np.nan_to_num(loss(np.zeros(N))))) > 1e-9:
-        yield _extra_term(lambda pair: loss(np.zeros(N), pair), pair, bench, shape)
     with torch.no_grad():
         log_probs = [
             getattr(d, "base_dist", d).log_prob(torch.tensor(actions)).reshape(N, -1).numpy()
             for d in (old, new)
         ]
     weights = list(_weights(*log_probs))
+    if multiple(losses, (weights[0][2] ** batches).mean(1)):
+        yield Finding("exponent", "Each advantage is the ratio's exponent, and not its factor.")
+        return
+    if abs(extra := float(np.nan_to_num(loss(np.zeros(N))))) > 1e-9:
+        yield _extra_term(lambda pair: loss(np.zeros(N), pair), pair, bench, shape)
     for change, changed in _ADVANTAGES.items():
         used = np.array([changed(advs) for advs in batches])
         for name, words, w in weights:

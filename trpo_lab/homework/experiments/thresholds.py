@@ -19,8 +19,9 @@ def _accepts(
     """Whether the search ends at trial k, or keeps it, when all the others are refused."""
     others = search.refusal if before is None else before
     run = search.run(lambda i: gain if i == k else others, **options)
-    kept = len(run.points) > k and same(run.result, run.points[k])
-    return len(run.points) == k + 1 or (kept and not same(run.points[k], search.given_up))
+    if len(run.points) <= k + 1:
+        return len(run.points) == k + 1
+    return same(run.result, run.points[k]) and not same(run.points[k], search.given_up)
 
 
 def _threshold(search: Search, k: int, **options: Any) -> float:
@@ -86,13 +87,12 @@ def _demands(search: Search, refused: Run) -> Findings:
         name = (
             "expected_not_shrunk" if same(needs, needs * 0 + ACCEPT * EXPECTED) else "wrong_demand"
         )
-        yield Finding(
-            name,
-            f"With accept_ratio = {ACCEPT}, you ask trials 0, 1, 2 for {listed(shares[:3])} of the "
-            "gain expected of a step of their length"
-            + (f": the least gain that you accept is {yours}." if yours else ".")
-            + _ignored(search, needs[2]),
-        )
+        words = f"The least gain that you accept is {yours or 'not the one in the docstring'}. "
+        words += f"With accept_ratio = {ACCEPT}, your first three trials need {listed(shares[:3])} "
+        yield Finding(name, words + "times what is expected of them." + _ignored(search, needs[2]))
+    elif search.options["atol"] < 1 and not same(_threshold(search, 2, atol=0.5), needs[2]):
+        words = "atol changes which trials you accept. It is a test of expected_improvement alone."
+        yield Finding("atol_in_the_test", words)
     if not same(_threshold(search, 2, y0=None), needs[2]):
         words = "When y0 is None, you measure the gain from something other than f(x0)."
         yield Finding("wrong_baseline", words)
