@@ -67,11 +67,12 @@ def score_of(exercise: Exercise, seen: Observed, terms: Terms, origin: str = "")
     verdict = judge(exercise, seen.public, origin, seen.measured)
     if verdict.status == "not written":
         return Trial.without_points(verdict, terms).score
-    faults, alike, text = verdict.faults, acting_alike(exercise, seen.public), verdict.text
+    faults, text = verdict.faults, verdict.text
+    alike = acting_alike(exercise, seen.public, faults)
     if hidden:
         more, lost = all_faults(hidden.cases, seen.hidden), charges(faults)
         faults = faults + more
-        confirmed = {mistake.name for mistake in acting_alike(hidden, seen.hidden)}
+        confirmed = {mistake.name for mistake in acting_alike(hidden, seen.hidden, more)}
         alike = [mistake for mistake in alike if mistake.name in confirmed]
         if new := [t for p, c in charges(faults).items() if p not in lost for t in c.titles]:
             titles = "; ".join(dict.fromkeys(new))  # the public cases have the same titles

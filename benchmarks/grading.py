@@ -142,10 +142,9 @@ def grade(
             r["student"]: float(r["total"]) if r["total"] else None for r in csv.DictReader(file)
         }
     wrong = {name: (got.get(name), x) for name, x in expected.items() if got.get(name, -1) != x}
-    print(
-        f"{len(got)} in {seconds:.0f} s, peak {memory:.0f} MB; misgraded: {wrong or 'none'}",
-        flush=True,
-    )
+    # Another release has its own rules for points.
+    outcome = f"{len(wrong)} totals differ from ours" if kit else f"misgraded: {wrong or 'none'}"
+    print(f"{len(got)} in {seconds:.0f} s, peak {memory:.0f} MB; {outcome}", flush=True)
     return seconds / len(got)
 
 

@@ -58,10 +58,20 @@ def _adds_to(
     return not known and not (fault.aspect == "shape" and "type" in beside)
 
 
-def acting_alike(exercise: Exercise, behaviours: list[Behaviour]) -> list[Fingerprint]:
-    """The known mistakes that do on every case what this function did."""
-    runs = [(c, b) for c, b in zip(exercise.cases, behaviours, strict=True) if c.telling]
-    return [m for m in exercise.mistakes if m.behaviours and all(_acts_like(m, *r) for r in runs)]
+def acting_alike(
+    exercise: Exercise, behaviours: list[Behaviour], faults: list[Fault], part: str = ""
+) -> list[Fingerprint]:
+    """The known mistakes that do what this function did, on every case or on those of a part."""
+    failing = {fault.case.title for fault in faults if fault.aspect not in CONVENTIONS}
+    runs = zip(exercise.cases, behaviours, strict=True)
+    seen = {c.title: (c, b) for c, b in runs if c.telling and part in ("", c.part)}
+    return [
+        mistake
+        for mistake in exercise.mistakes
+        if mistake.behaviours.keys() & seen == failing & seen.keys() != set()
+        and all(_acts_like(mistake.behaviours[t], *seen[t]) for t in failing & seen.keys())
+        and (not part or any(_is_distinctive(mistake, case) for case, _ in seen.values()))
+    ]
 
 
 def _signalled(exercise: Exercise, faults: list[Fault]) -> list[Fingerprint]:
@@ -72,28 +82,17 @@ def _signalled(exercise: Exercise, faults: list[Fault]) -> list[Fingerprint]:
 def _recognised(
     exercise: Exercise, behaviours: list[Behaviour], faults: list[Fault], measured: list[Finding]
 ) -> Fingerprint | None:
-    matches = _signalled(exercise, faults[:1]) or acting_alike(exercise, behaviours)
+    matches = _signalled(exercise, faults[:1]) or acting_alike(exercise, behaviours, faults)
     if not matches and exercise.continuous:
         # A second mistake may show in other parts. Real numbers do not agree by chance.
-        part = next((f.case.part for f in faults if f.case.telling), None)
-        runs = zip(exercise.cases, behaviours, strict=True)
-        own = [(case, actual) for case, actual in runs if case.telling and case.part == part]
-        matches = [
-            mistake
-            for mistake in exercise.mistakes
-            if all(_acts_like(mistake, *run) for run in own)
-            and any(_is_distinctive(mistake, case) for case, _ in own)
-        ]
+        part = next((f.case.part for f in faults if f.case.telling), "")
+        matches = acting_alike(exercise, behaviours, faults, part)
     # Two mistakes may agree on the cases. The experiments must see in this one what they see there.
     matches = [m for m in matches if set(m.findings) <= {finding.name for finding in measured}]
     return matches[0] if len({mistake.name for mistake in matches}) == 1 else None
 
 
-def _acts_like(mistake: Fingerprint, case: Case, actual: Behaviour) -> bool:
-    passes = all(fault.aspect in CONVENTIONS for fault in compare.faults_in(case, actual))
-    model = mistake.behaviours.get(case.title)
-    if model is None or passes:
-        return model is None and passes
+def _acts_like(model: Behaviour, case: Case, actual: Behaviour) -> bool:
     if any(actual.signs.get(sign) == (not value) for sign, value in model.signs.items()):
         return False
     if model.error or actual.error:

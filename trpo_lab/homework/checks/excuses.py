@@ -16,7 +16,7 @@ Function = Callable[..., Any]
 
 def excusing(fn: Function, request: dict[str, Any], seen: Behaviour) -> Function:
     """`fn` with the stub's default values, and with its result in the form that was asked for."""
-    own = defaults_of(fn)
+    own = defaults_of(fn) if request["defaults"] else {}
     restored = {name: x for name, x in request["defaults"].items() if own.get(name, x) != x}
 
     def excused(*args: Any, **options: Any) -> Any:
