@@ -2,6 +2,7 @@
 
 Whether a message is true is a judgement. `wrong_answers/<set>.json` holds one for each answer,
 model-labelled, with the words that were judged. One whose words have changed counts as unjudged.
+It also keeps the label that each got at first sight, before the checker was mended with it in view.
 """
 
 import argparse
@@ -58,8 +59,11 @@ def main() -> None:
         counts[judgement["label"] if judgement.get("told") == told else "unjudged"] += 1
         shown.append(answer | {"told": told, "text": verdict.text})
     print(f"{len(shown)} answers, {sum(len(x['mistakes']) > 1 for x in shown)} with two mistakes")
+    first = Counter(judgement["at first sight"] for judgement in judged.values())
+    first["caught"] = len(judged) - first["passed"]
+    print(f"{'':<11}{'now':>5}{'at first sight':>16}")
     for label in ("caught", "true cause", "symptom", "no lead", "false", "unjudged"):
-        print(f"{label:<11}{counts[label]:>4}  {counts[label] / len(shown):.1%}")
+        print(f"{label:<11}{counts[label]:>5}{first[label] if judged else '':>16}")
     print(
         f"A failing check: {sorted(seconds)[len(shown) // 2]:.2f} s, at most {max(seconds):.2f} s"
     )

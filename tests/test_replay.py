@@ -63,7 +63,7 @@ def test_generated_notebooks_score_as_test_once_says_in_a_real_kernel(tmp_path):
         ([{"cell_type": "markdown", "source": BAD}], {"a.py": GOOD}),
         (["@torch.compile\n" + GOOD], {}),
         ([f"class KL(torch.nn.Module):\n  def forward(self, p, q): return {EXACT}.mean()", "compute_kl = KL()"], {}),
-        (["import matplotlib.pyplot as plt", GOOD.replace("return", "_, (a, b, c) = plt.subplots(3); plt.close(); return")], {}),
+        (["import matplotlib.pyplot as plt", GOOD.replace("return", "x, y, w, h = plt.figure().bbox.bounds; plt.close(); return")], {}),
         (["import nbimporter\nfrom helpers import mean", HELPED], {"lab/helpers.ipynb": cells(HELPER)}),
         (["from ipynb.fs.full.helpers import mean", HELPED], {"lab/helpers.ipynb": cells(HELPER)}),
         (["%run ./helpers.ipynb", HELPED], {"lab/helpers.ipynb": cells("%matplotlib inline\n" + HELPER)}),

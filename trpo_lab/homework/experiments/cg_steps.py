@@ -59,7 +59,7 @@ def _explain(
     if not np.isfinite(end).all():
         return "not_finite", "x becomes NaN or inf"
     if same(end, start, 1e-9):
-        return "no_step", "x does not move at all, though the residual is still large"
+        return "no_step", "your result does not change at all, though the residual is still large"
     if alpha := multiple(step, p):
         if multiplied and not has_direction:
             what = along(multiplied[0]) or "another vector"
