@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
 
 from trpo_lab.homework.assignment import Assignment
 from trpo_lab.homework.checks.charges import charges
@@ -53,12 +52,14 @@ class Trial:
     cause: str = ""  # the name, module or file that it lacked, if it did
 
     @classmethod
-    def without_points(cls, verdict: Verdict, terms: Terms, version: Version | None = None) -> Self:
+    def without_points(
+        cls, verdict: Verdict, terms: Terms, version: Version | None = None
+    ) -> "Trial":
         name, most = verdict.exercise, terms.rubric.most(verdict.exercise)
         return cls(Score(name, verdict.status, 0, most, verdict.text, verdict.origin), version)
 
     @classmethod
-    def blank(cls, exercise: Exercise, terms: Terms) -> Self:
+    def blank(cls, exercise: Exercise, terms: Terms) -> "Trial":
         return cls.without_points(not_written(exercise), terms)
 
 

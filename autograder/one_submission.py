@@ -13,6 +13,7 @@ from trpo_lab.homework.answers.choose import select_work
 from trpo_lab.homework.answers.work import Work
 from trpo_lab.homework.assignment import current
 
+from . import colab
 from .archives import entries_under, entry_of, open_work
 from .assess import AMBIGUOUS, GRADED, Assessment, Assessor
 from .grading import Terms
@@ -54,4 +55,5 @@ def graded(terms: Terms, work: Work) -> Iterator[tuple[Assessment, Assessor]]:
             advice = " Give the path of the one that you mean." * (result.status == AMBIGUOUS)
             raise LabError(result.reason + advice)
         result.doubts = list(dict.fromkeys(terms.rubric.differences(work.stamps) + result.doubts))
+        result.doubts += [colab.NOT_SEEN] * colab.in_command()
         yield result, assessor

@@ -1,8 +1,8 @@
 """Reading and validating a rubric file."""
 
 import math
+import sys
 import textwrap
-import tomllib
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -14,6 +14,11 @@ from trpo_lab.homework.assignment import Assignment
 from trpo_lab.homework.checks.charges import Charge
 from trpo_lab.homework.checks.verdict import WIDTH
 from trpo_lab.homework.exercise import Exercise
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 VERSION = 2  # version 1 has no near_miss
 EDGE_SHARE = 0.25  # of an exercise: the most that a part costs when it is lost at an edge alone

@@ -18,6 +18,7 @@ from trpo_lab.homework.answers.find import find_in
 from trpo_lab.homework.answers.work import Files, Work, name_in, path_in
 from trpo_lab.homework.assignment import Assignment
 
+from . import colab
 from .archives import SUBMISSION, SUBMISSION_VERSION, is_submission
 from .grading import Terms, table
 from .one_submission import graded, work_for
@@ -29,6 +30,8 @@ _LIBRARIES = {"torch", "numpy", "gymnasium", "matplotlib", "tqdm", "IPython", "P
 def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
     """`chosen` are notebooks to take in place of the usual ones."""
     assignment, home = terms.assignment, terms.assignment.home.resolve()
+    if colab.in_notebook() and not chosen:
+        chosen = [colab.fetch_notebook(home / "lab")]
     out, chosen = out or home / SUBMISSION_FILE, [path.resolve() for path in chosen]
     if strays := [path for path in chosen if not (path.is_file() and path.is_relative_to(home))]:
         raise LabError(f"There is no file {strays[0].name} in {home}. Put it beside the lesson.")
@@ -52,6 +55,8 @@ def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
     print(
         *remarks, f"Hand in {out.name}. If you change anything, save, and do this again.", sep="\n"
     )
+    if colab.in_notebook():
+        colab.download(out)
 
 
 def remarks_on(files: Files, assignment: Assignment) -> Iterator[str]:

@@ -10,7 +10,6 @@ import json
 import os
 import subprocess
 import tempfile
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from autograder.course.folder import open_course
 from autograder.course.grade import grade
 from autograder.course.notebooks import notebooks
 from autograder.course.release import handout_files
+from autograder.rubric import tomllib
 from benchmarks.honest import Spec, generated
 from trpo_lab.files import write_atomic
 from trpo_lab.runs.jobs import cores

@@ -8,7 +8,6 @@ It also keeps the label that each got at first sight, before the checker was men
 import argparse
 import json
 import linecache
-import tomllib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import Any
 
 import torch
 
+from autograder.rubric import tomllib
 from trpo_lab.homework.assignment import current
 from trpo_lab.homework.checks.verdict import check
 

@@ -14,7 +14,7 @@ from solutions.variants import variants
 Spec = dict[str, Any]
 # In these, NAME is the exercise, CODE defines it, OTHER defines it as `inner_NAME`, and INDENTED
 # is CODE within a block. A way is a list of cells, and perhaps a file's path and text.
-WAYS: dict[str, tuple[list[str], *tuple[str, ...]]] = {
+WAYS: dict[str, tuple[Any, ...]] = {
     "plain": (["CODE"],),
     "alias": (["OTHER", "NAME = inner_NAME"],),
     "lambda": (["OTHER\nimport functools\nNAME = functools.wraps(inner_NAME)(lambda *a, **k: inner_NAME(*a, **k))"],),

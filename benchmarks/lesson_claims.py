@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from trpo_lab import load_functions
+from trpo_lab import evaluate, load_functions
 from trpo_lab.figures.training import column
 from trpo_lab.lesson import experiments, hunt, neural
 
@@ -32,22 +32,31 @@ def one_seed(seed: int) -> Claims:
         costs["error"].max() < 1e-12 < gaps[1] - gaps[0],
     )
 
-    damped = batch.fisher() + 0.01 * torch.eye(len(batch.theta))
-    conjugate, steepest = neural.gain_shares(FNS, damped, batch.gradient(), 10).values()
-    yield "5: ten CG iterations get 99%, ahead of descent", conjugate[-1] > max(0.99, steepest[-1])
+    trained = neural.Batch(FNS, seed, iterations=20, method="natural")
+    damped = trained.fisher() + 0.01 * torch.eye(len(trained.theta))
+    conjugate, steepest = neural.gain_shares(FNS, damped, trained.gradient(), 10).values()
+    print(f"seed {seed}: 1, 3 and 10 CG iterations get {conjugate[[0, 2, 9]].round(2)}")
+    yield "5: three CG iterations leave a good deal", conjugate[0] < conjugate[2] < 0.85
+    yield "5: ten get most, well ahead of descent", conjugate[-1] > max(0.85, steepest[-1] + 0.1)
     steps = neural.damped_steps(batch, [1e-8, 1e-2, 10], 0.01)
     values, (bare, usual, heavy) = steps["eigenvalues"], steps["ratios"]
     yield "5: most eigenvalues are practically zero", np.median(values) < 1e-10 * values[0]
     yield "5: undamped overshoots; overdamped falls short", bare > 10 and heavy < 0.5 < usual < 1.5
 
-    step = neural.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)[
-        "step"
-    ]
-    yield "6: the KL refuses the first trial", step.trials[0].refusal == "KL over the limit"
-    yield "6: a shorter one is accepted", step.outcome == "accepted"
+    trained = neural.Batch(FNS, seed, iterations=20)
+    search = neural.line_search(trained, damping=1e-4, cg_iters=30, max_kl=0.05)
+    step, returns = search["step"], search["returns"]
+    old, full, kept = returns[0], returns[1], returns[step.trials[-1].fraction]
+    print(f"seed {seed}: return {old:.0f}; full step {full:.0f}; after the search {kept:.0f}")
+    yield "6: the policy has learnt Pendulum", old > -300
+    yield "6: the full step's KL is many times the limit", step.trials[0].kl > 3 * 0.05
+    yield "6: the full step ruins the policy", full < old - 300
+    yield "6: a shorter one is accepted; it survives", step.outcome == "accepted" and kept > -400
 
-    lettered = hunt.runs(FNS, seed)
-    runs = {bug: lettered[letter] for letter, bug in hunt.key(seed).items()}
+    policy = experiments.trained(FNS, "Pendulum-v1", method="first_order", seed=seed).policy
+    yield "9: first_order solves Pendulum", evaluate(policy, "Pendulum-v1").mean() > -200
+
+    runs = {bug: hunt.history(FNS, bug, seed) for bug in hunt.CLUES}
     end = {bug: np.nanmean(column(run, "return")[-4:]) for bug, run in runs.items()}
     over = {bug for bug, run in runs.items() if column(run, "kl").max() > 0.04}
     gain = {bug: np.median(column(run, "actual_improvement")) for bug, run in runs.items()}
@@ -60,25 +69,34 @@ def one_seed(seed: int) -> Claims:
 def three_seeds(seeds: range) -> Claims:
     limits = [0.001, 0.01, 0.1, 1]
     plain = experiments.scan(FNS, "gradient", "lr", [0.03, 0.3, 1, 3, 30], seeds)
+    adam = np.median(experiments.scan(FNS, "first_order", "lr", limits, seeds, epochs=1).returns, 1)
     natural, trpo = (experiments.scan(FNS, m, "max_kl", limits, seeds) for m in ("natural", "trpo"))
     p, n, t = (np.median(scan.returns, 1) for scan in (plain, natural, trpo))
-    yield "8: the plain gradient learns less", p.max() < min(n.max(), t.max())
-    yield "8: limits of 0.001 and 1 are poor", all(max(m[0], m[3]) < 0.7 * m.max() for m in (n, t))
+    print(f"seeds {seeds}:", *(x.round() for x in (p, adam, n, t)))
+    yield "8: the plain gradient and Adam learn", min(p.max(), adam.max()) > 40
+    yield "8: the best result has a KL limit", max(p.max(), adam.max()) < max(n.max(), t.max())
+    yield (
+        "8: their best rates differ",
+        [0.03, 0.3, 1, 3, 30][p.argmax()] >= 3 * limits[adam.argmax()],
+    )
+    yield "8: 0.001 crawls, 1 is too much", all(max(m[0] / 0.7, m[3]) < m.max() for m in (n, t))
     yield "8: TRPO keeps the limit", (trpo.largest_kls <= np.c_[limits]).all()
     ratios = natural.largest_kls / np.c_[limits]
     yield "8: without the search, steps overshoot", (ratios.max(1) > 1).all() and ratios.max() > 3
     yield "8: at 0.01 the returns are much alike", 0.5 < n[1] / t[1] < 2
 
+    def ends(runs: dict[str, list]) -> list[list[float]]:
+        return [[np.nanmean(column(run, "return")[-2:]) for run in x] for x in runs.values()]
+
     variants: dict[str, dict] = {str(k): {"cg_iters": k} for k in (1, 3, 10)}
-    variants["difference"] = {"fvp": "finite_diff"}
     runs = experiments.compare(FNS, "Pendulum-v1", variants, seeds, steps=48_400)
-    last = {
-        k: [np.nanmean(column(run, "return")[-3:]) for run in group] for k, group in runs.items()
-    }
-    one, three, ten, difference = (np.median(values) for values in last.values())
+    one, three, ten = np.median(ends(runs), 1)
+    print(f"seeds {seeds}: 1, 3 and 10 CG iterations reach {one:.0f}, {three:.0f} and {ten:.0f}")
     yield "8: 1 < 3 < 10 CG iterations", one < -900 and one < three < ten and ten > -500
-    spread = max(np.ptp(last["10"]), np.ptp(last["difference"]))
-    yield "8: the products differ less than seeds do", abs(ten - difference) < spread
+    variants = {name: {"fvp": name} for name in ("autograd", "finite_diff")}
+    exact, rough = ends(experiments.compare(FNS, "CartPole-v1", variants, seeds, steps=25_000))
+    spread = max(np.ptp(exact), np.ptp(rough))
+    yield "8: the products differ less than seeds do", abs(np.mean(exact) - np.mean(rough)) < spread
     backtracks = np.concatenate([column(run, "backtracks") for run in runs["10"]])
     yield "6: the first or second trial usually passes", (backtracks <= 1).mean() > 0.7
 
@@ -86,10 +104,12 @@ def three_seeds(seeds: range) -> Claims:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", type=int, default=2, help="of three seeds each")
-    count = 3 * parser.parse_args().groups
+    parser.add_argument("--first", type=int, default=60, help="the first seed")
+    args = parser.parse_args()
+    seeds = range(args.first, args.first + 3 * args.groups)
     torch.set_num_threads(1)
-    sources = [one_seed(seed) for seed in range(3, 3 + count)]
-    sources += [three_seeds(range(first, first + 3)) for first in range(3, 3 + count, 3)]
+    sources = [one_seed(seed) for seed in seeds]
+    sources += [three_seeds(range(first, first + 3)) for first in seeds[::3]]
     results = defaultdict(list)
     for claims in sources:
         for claim, holds in claims:

@@ -18,7 +18,7 @@ from torch.distributions import Distribution
 def compute_surr_loss(
     old_dists: Distribution, new_dists: Distribution, all_acts: Tensor, all_advs: Tensor
 ) -> Tensor:
-    """The surrogate loss: L = -(1/N) sum_i  pi_new(a_i | s_i) / pi_old(a_i | s_i) * A_i.
+    """The surrogate loss: L = -(1/N) sum_i  pi_new(a_i | s_i) / pi_old(a_i | s_i) * Adv_i.
 
     Args:
         old_dists: the policy that chose the actions, at N states; batch shape (N,). A constant.

@@ -19,7 +19,7 @@ _COMPARABLE = {"Tensor", "ndarray", "float", "int", "bool", "tuple", "list", "di
 
 def draw_cases(task: Task, secret: str) -> list[Case]:
     """Cases that depend on the secret alone, with the reference's behaviour on each."""
-    seed = int.from_bytes(hashlib.sha256(f"{task.name}:{secret}".encode()).digest())
+    seed = int.from_bytes(hashlib.sha256(f"{task.name}:{secret}".encode()).digest(), "big")
     cases = list(task.cases(np.random.default_rng(seed)))
     requests = Exercise(task.name, 0, "", _probe(task), {}, cases).requests()
     requests = [request | {"form": None} for request in requests]  # the reference sets the form

@@ -69,9 +69,7 @@ def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch, capsys):
     }
     assert "not a notebook" in rows["pdf"]["note"] and "wrong file" in rows["blank"]["note"]
     assert "a.py earns 15; b.py earns 0." in rows["torn"]["note"]
-    assert "- 4 for damping" in (
-        out / "feedback/bob.html"
-    ).read_text("utf-8")
+    assert "- 4 for damping" in (out / "feedback/bob.html").read_text("utf-8")
     pages = {
         name: (out / row["feedback"]).read_text(encoding="utf-8") for name, row in rows.items()
     }

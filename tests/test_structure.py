@@ -2,7 +2,6 @@
 
 import ast
 import re
-import tomllib
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
@@ -11,6 +10,7 @@ from helpers import COURSE, ROOT, python
 
 import trpo_lab
 from autograder.course.release import handout_files
+from autograder.rubric import tomllib
 from trpo_lab.homework.answers import work
 from trpo_lab.rl.record import GLOSSARY
 from trpo_lab.settings import DEFAULTS

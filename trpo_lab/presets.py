@@ -33,6 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "critic_epochs": 3,
         "critic_minibatch": 1024,
         "critic_lr": 0.015,
+        "kl_penalty": 1.0,
     },
     "Pendulum": {
         "n_envs": 64,
@@ -46,6 +47,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "fisher_fraction": 0.2,
         "critic_epochs": 8,
         "critic_lr": 0.02,
+        "kl_penalty": 1.0,
     },
     "Acrobot": {
         "n_envs": 16,
@@ -56,6 +58,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "entropy_bonus": 0.03,
         "damping": 0.03,
         "critic_epochs": 5,
+        "kl_penalty": 1.0,
     },
     "Hopper": {
         **_MUJOCO,

@@ -90,6 +90,7 @@ class Settings:
     lr_decay: bool = setting(False, SWITCH, "let lr fall linearly to 0 over the run")
     epochs: int = setting(10, POSITIVE, "first_order: the most passes over a batch")
     minibatch: int = setting(256, POSITIVE, "first_order: samples in a minibatch")
+    kl_penalty: float = setting(0.0, NOT_NEGATIVE, "first_order: weight of the KL in the loss")
     max_grad_norm: float = setting(0.5, POSITIVE, "first_order: gradients are clipped to this")
 
     # The critic

@@ -44,7 +44,7 @@ def trpo_step(fns: Functions, problem: Problem, settings: Settings) -> Step:
     # 2. The direction x = F^-1 g, from products alone (appendix C.1).
     x = fns.cg(fisher_times, g, cg_iters=settings.cg_iters, residual_tol=settings.cg_tol).detach()
 
-    # 3. The length beta at which the quadratic model of the KL, beta^2 x.Fx / 2, equals delta.
+    # 3. The step dx along x at which the quadratic model of the KL, dx.F dx / 2, equals delta.
     xFx = float(x @ fisher_times(x))
     if not 0 < xFx < math.inf:
         return report(theta_old, g, None, measure, fisher_times, settings)

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -12,7 +11,7 @@ from typing import Any
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
 
-from ..rubric import toml_lines
+from ..rubric import toml_lines, tomllib
 
 VERSION = 1
 NAME = "course.toml"
@@ -97,7 +96,8 @@ def read_config(path: Path) -> Config:
 def _parsed_date(text: str) -> date | str:
     """Only ISO dates: 03/04 is March in one country, and April in the next."""
     try:
-        return (date if len(text.strip()) <= 10 else datetime).fromisoformat(text.strip())
+        iso = re.sub("Z$", "+00:00", text.strip())  # Python 3.10 does not know Z
+        return (date if len(iso) <= 10 else datetime).fromisoformat(iso)
     except ValueError:
         return text
 

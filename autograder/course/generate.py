@@ -6,7 +6,6 @@ In a clone: lab/, trpo_lab/exercises.py and the checks' data. In a course: lab/.
 import hashlib
 import json
 import math
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -104,11 +103,10 @@ def _executed(notebook: nbformat.NotebookNode, folder: Path) -> nbformat.Noteboo
     from nbclient import NotebookClient
     from nbclient.exceptions import CellExecutionError
 
-    client = NotebookClient(
-        notebook, coalesce_streams=True, record_timing=False, store_widget_state=False
-    )
-    try:  # its readers have no kernel, so it gets still pictures in place of widgets
-        client.execute(cwd=str(folder), env=os.environ | {"TRPO_LAB_STILL": "1"})
+    try:
+        NotebookClient(notebook, coalesce_streams=True, record_timing=False).execute(
+            cwd=str(folder)
+        )
     except CellExecutionError as error:
         raise LabError(re.sub(r"\x1b\[[\d;]*m", "", str(error))) from error
     notebook.metadata.pop("language_info", None)

@@ -150,12 +150,11 @@ def _code(task: Task, course: Course, form: Form) -> str:
 def _fill_in(cells: list[NotebookNode], tasks: list[Task], course: Course) -> None:
     """Make the text agree with the course."""
     to_write = sum(task.name not in course.config.given for task in tasks)
-    # These come with Matplotlib, torch or Jupyter, or are not for the notebook.
-    unchecked = ("pillow", "filelock", "ipython", "nbformat", "beautifulsoup4", "pytest")
+    needs = [line for line in requirements.for_students() if not line.startswith("pytest")]
     values = {
         "exercises": _counted(to_write, "short function"),
         "questions": _counted(sum(map(is_model_answer, cells)), "written question"),
-        "libraries": " ".join(x for x in requirements.for_students() if x not in unchecked),
+        "libraries": " ".join(line.partition(",")[0] for line in needs if ";" not in line),
     }
     for cell in cells:
         cell.source = re.sub(r"\{\{(\w+)\}\}", lambda m: values.get(m[1], m[0]), cell.source)

@@ -61,10 +61,11 @@ def handout_files(course: Course) -> Files:
         notebooks=", ".join(f"`{name}`" for name in books),
         first=course.config.chapters[0],
     )
-    needs = json.dumps(list(requirements.for_students().values()))
+    needs = json.dumps(requirements.for_students())
     files["pyproject.toml"] = template("student-pyproject.toml", version=__version__, needs=needs)
-    lines = [requirements.tested_torch(), *requirements.for_notebooks(), "-e .", ""]
-    files |= read_files(kit.HOME, "LICENSE") | {"requirements.txt": "\n".join(lines).encode()}
+    lines = [*requirements.for_notebooks(), "-e .", ""]
+    files |= read_files(kit.HOME, "LICENSE", "docs/students.md", "docs/trainer.md")
+    files["requirements.txt"] = "\n".join(lines).encode()
     if found := list(leaks(files, course)):
         raise LabError(f"Nothing was written, as the hand-out would leak: {'; '.join(found[:5])}.")
     return files

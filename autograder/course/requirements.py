@@ -1,10 +1,11 @@
 """What students and Gradescope install. The one list is the kit's pyproject.toml."""
 
 import re
-import tomllib
 from typing import Any
 
 from trpo_lab import kit
+
+from ..rubric import tomllib
 
 _INSTRUCTORS_ONLY = ("jinja2", "jupytext", "pyseccomp")
 
@@ -13,10 +14,12 @@ def _project() -> dict[str, Any]:
     return tomllib.loads((kit.HOME / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 
-def for_students() -> dict[str, str]:
-    """From a library's name to its line."""
-    lines = {re.split(r"[^\w-]", line)[0]: line for line in _project()["dependencies"]}
-    return {name: line for name, line in lines.items() if name not in _INSTRUCTORS_ONLY}
+def name_in(line: str) -> str:
+    return re.split(r"[^\w-]", line)[0]
+
+
+def for_students() -> list[str]:
+    return [line for line in _project()["dependencies"] if name_in(line) not in _INSTRUCTORS_ONLY]
 
 
 def for_notebooks() -> list[str]:

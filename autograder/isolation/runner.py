@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
-from typing import Any, Self
+from typing import Any
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
@@ -57,7 +57,7 @@ class Runner:
         self.cleanup = ExitStack()
         self.is_cancelled = False
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Runner":
         return self
 
     def __exit__(self, *exception: object) -> None:

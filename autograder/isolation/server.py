@@ -53,7 +53,7 @@ def _serve(control: socket.socket, config: dict[str, Any]) -> None:
                 os._exit(0)
         os.close(descriptors[0])
         control.recv(1)  # the grader is done with it
-        control.sendall(min(_stop(child), 127).to_bytes(signed=True))
+        control.sendall(min(_stop(child), 127).to_bytes(1, "big", signed=True))
         _wipe(scratch)  # if this fails the server ends, and the next gets a new folder
         control.sendall(b"r")
 

@@ -91,7 +91,7 @@ class ForkingRunner(SpawningRunner):
                 pipe.close()
         if len(said) < 2:
             self.close()
-        return int.from_bytes(said[:1], signed=True) if said else -9
+        return int.from_bytes(said[:1], "big", signed=True) if said else -9
 
     def _start_server(self) -> socket.socket:
         control, theirs = socket.socketpair()

@@ -31,48 +31,50 @@
 # | 8 | Which parts matter? | | 30 min |
 # | 9 | Where does it lead? | | 10 min |
 #
-# **How to work.** Run the cells in order, with Shift+Enter. In each exercise, replace `raise NotImplementedError()` with your code, run that cell, and then run the `test_once` cell below it. Open the hints one at a time. When the text says **Predict**, commit to a guess before you run on. This notebook has {{questions}}. To edit a text cell, double-click it. If you are stuck, [help by symptom](#Help,-by-symptom) is at the end.
+# **How to work.** Run the cells in order, with Shift+Enter. In each exercise, replace `raise NotImplementedError()` with your code, run that cell, and then run the `test_once` cell below it. Open the hints one at a time. When the text says **Predict**, commit to a guess, run the next cell, and only then unfold the answer. This notebook has {{questions}}. To edit a text cell, double-click it. If you are stuck, [help by symptom](#Help,-by-symptom) is at the end.
 #
-# If you prefer an editor, write the functions in `trpo_lab/exercises.py` and leave the stubs here as they are. A filled-in cell is used before the file, and every check says which it used.
+# If you prefer an editor, write the functions in [`trpo_lab/exercises.py`](../trpo_lab/exercises.py) and leave the stubs here as they are. A filled-in cell is used before the file, and every check says which it used.
 #
-# **What is graded.** The grader runs your saved notebook from the top. If it has several versions of a function, the last one counts, or the one that the last `test_once` checks, if that earns more. The [last cell](#Hand-in) shows your score, and makes the file to hand in.
+# **What is graded.** The grader runs your saved notebook from the top. If it has several versions of a function, the last one counts, or the one that the last `test_once` checks, if that earns more. The last cell shows your score, and makes the file to hand in.
+#
+# <details><summary>The symbols</summary>
+#
+# | symbol | meaning | from part |
+# |:--|:--|:--|
+# | $\theta$, $\pi_\theta$, $\eta(\theta)$, $\gamma$ | the $P$ parameters; their policy; its expected return; the discount | 1 |
+# | $\mathrm{Adv}$, $V$, $\rho$ | the old policy's advantage, and its value; discounted visits to a state | 2 |
+# | $L$, $N$, $\tau$ | the surrogate loss; the samples in a batch; total variation | 2 |
+# | $D$, $\delta$, $F$, $d$ | the mean KL; its limit; the Fisher matrix; a step | 3 |
+# | $g$, $x$, $v$, $\varepsilon$, $c$ | the gradient of $L$; the natural gradient; any vector; a finite difference's step; the damping | 4 |
+# | $A$, $b$, $r$, $p$, $\alpha$, $\beta$ | CG's matrix, right-hand side, residual, direction, and two coefficients | 5 |
+# | $f$, $t$ | what the line search lowers; a fraction of the step | 6 |
+#
+# </details>
 
-# %% nbgrader={"grade_id": "setup", "locked": true}
-# Checks the set-up, and says what to do if something is missing.
-import importlib.util
+# %% nbgrader={"grade_id": "setup", "locked": true} jupyter={"source_hidden": true}
+# Run this cell to check the set-up. On Colab, first upload the hand-out's zip (Files, on the left).
+import os
+import shutil
 import sys
-import zipfile
-from pathlib import Path
+from glob import glob
 
-here, on_colab = Path.cwd(), "google.colab" in sys.modules
-if on_colab and not any(here.glob("*/trpo_lab")):
-    for archive in here.glob("*.zip"):
-        zipfile.ZipFile(archive).extractall(here)
-for folder in (here, here.parent, *(package.parent for package in here.glob("*/trpo_lab"))):
-    if (folder / "trpo_lab" / "__init__.py").exists():
-        sys.path.insert(0, str(folder))
-        break
-
-needed = "{{libraries}}".split()  # noqa: SIM905
-missing = " ".join(name for name in needed if not importlib.util.find_spec(name))
-if sys.version_info[:2] < (3, 11):  # noqa: UP036
-    advice = "The lab needs Python 3.11 or newer, and this kernel is older."
-elif not importlib.util.find_spec("trpo_lab"):
-    advice = "Unzip the whole hand-out, and open lab/trpo.ipynb from there."
-    if on_colab:
-        advice = "Upload the hand-out's zip in the Files panel, on the left."
-elif missing:
-    advice = f"Run this in a new cell, and restart the kernel:  %pip install {missing}"
-else:
-    advice = ""
-if advice:
-    raise RuntimeError(f"{advice}\nThen run this cell again.")
+if "google.colab" in sys.modules and not glob("*/trpo_lab"):
+    for archive in glob("*.zip"):
+        shutil.unpack_archive(archive)
+for package in glob("*/trpo_lab") + glob("../trpo_lab") + glob("trpo_lab"):
+    sys.path.insert(0, os.path.abspath(package + "/.."))
+try:
+    from trpo_lab.lesson.ready import check_setup
+except ImportError:
+    raise RuntimeError("Unzip the whole hand-out. On Colab, upload its zip, and rerun.") from None
+check_setup("{{libraries}}")
 
 # %% nbgrader={"grade_id": "imports", "locked": true}
 from collections.abc import Callable
 
 import numpy as np
 import torch
+from IPython.display import display
 from torch import Tensor
 from torch.distributions import Distribution
 
@@ -88,7 +90,7 @@ show.welcome()
 # %% [markdown]
 # ## 1. No learning rate is right everywhere
 #
-# The policy gradient update is $\theta \leftarrow \theta + \alpha \nabla_\theta \eta$, where $\eta$ is the expected return. The rate $\alpha$ controls how far the *parameters* move.
+# The policy gradient update is $\theta \leftarrow \theta + \text{rate} \cdot \nabla_\theta \eta$, where $\eta$ is the expected return. The rate controls how far the *parameters* move.
 #
 # **Predict.** A Gaussian policy's mean moves by 0.5. Early in training its standard deviation is 1; late in training it is 0.1. Is that the same change of behaviour?
 
@@ -96,7 +98,11 @@ show.welcome()
 geometry.same_step(stds=[1.0, 0.1], step=0.5)
 
 # %% [markdown]
-# The wide policy barely notices. The narrow one now takes actions that it has almost never tried, and about which its batch says nothing. Worse, the gradient of a Gaussian's log-probability in its mean grows as $1/\sigma$, so a fixed rate takes *longer* steps just when they are dangerous.
+# <details><summary>The answer</summary>
+#
+# The wide policy barely notices. The narrow one now takes actions that it has almost never tried, and about which its batch says nothing. Worse, the gradient of a Gaussian's log-probability in its mean grows as the standard deviation shrinks, so a fixed rate takes *longer* steps just when they are dangerous.
+#
+# </details>
 #
 # ### A problem that we can draw
 #
@@ -104,10 +110,10 @@ geometry.same_step(stds=[1.0, 0.1], step=0.5)
 #
 # | state | stay | switch to the other state | starts here | first policy stays with probability |
 # |:--|:--|:--|:--|:--|
-# | A | pays 1 | pays 0 | 80% | 0.9 |
-# | B | pays 2 | pays 0 | 20% | 0.1 |
+# | 1 | pays 1 | pays 0 | 80% | 0.9 |
+# | 2 | pays 2 | pays 0 | 20% | 0.1 |
 #
-# The discount is $\gamma = 0.9$. The policy has two parameters, $\theta = (\theta_A, \theta_B)$, the logit of staying in each state. The first policy likes A, and earns 8.23. The best one moves to B and stays there, and earns 18.4.
+# The discount is $\gamma = 0.9$. The policy has two parameters, $\theta = (\theta_1, \theta_2)$, the logit of staying in each state. The first policy likes state 1, and earns 8.23. The best one moves to state 2 and stays there, and earns 18.4.
 #
 # **Predict.** We follow the exact gradient at rates 0.1, 1 and 10. Which gets to 95% of the best return first?
 
@@ -116,26 +122,38 @@ paths = {f"rate {rate}": two_state.plain_gradient(rate) for rate in (0.1, 1, 10)
 geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 
 # %% [markdown]
+# <details><summary>The answer</summary>
+#
 # The small rate crawls. The large one leaps off the map to "always stay where you are", where both sigmoids are flat and the gradient all but vanishes, and it is still there 600 updates later. Rate 1 works, but we know that only because we tried it.
 #
-# In supervised learning a bad step costs one step: the data are still there. Here the policy makes its own data, so a policy that never leaves A never learns what leaving is worth. We want to take **the best step that changes the behaviour by only a little**. That needs a measure of "best" (part 2) and one of "a little" (part 3).
+# </details>
+#
+# In supervised learning a bad step costs one step: the data are still there. Here the policy makes its own data, so a policy that never leaves state 1 never learns what leaving is worth. We want to take **the best step that changes the behaviour by only a little**. That needs a measure of "best" (part 2) and one of "a little" (part 3).
 
 # %% [markdown]
 # ## 2. The surrogate: judging a policy without running it
 #
-# To choose among steps we need $\eta(\theta)$ for policies that we have not run. REINFORCE's loss, $-\log \pi_\theta(a \mid s)\, A$, cannot tell us: its gradient is right at the old policy, but its value is not a return, and it falls without end as a bad action's probability goes to zero.
+# To choose among steps we need $\eta(\theta)$ for policies that we have not run. Start from an exact identity (Kakade and Langford, 2002). Let $\mathrm{Adv}(s, a)$ be the advantage under the *old* policy, and $\rho_\theta(s)$ the discounted number of visits that $\pi_\theta$ pays to $s$. Then the advantages add up to the difference in return:
 #
-# Start from an exact identity (Kakade and Langford, 2002). Let $A(s, a)$ be the advantage under the *old* policy, and $\rho_\theta(s)$ the discounted number of visits that $\pi_\theta$ pays to $s$. Along any trajectory the old policy's values telescope, so the advantages add up to the difference in return:
+# $$\eta(\theta) = \eta(\theta_\text{old}) + \sum_s \rho_\theta(s) \sum_a \pi_\theta(a \mid s)\, \mathrm{Adv}(s, a).$$
 #
-# $$\eta(\theta) = \eta(\theta_\text{old}) + \sum_s \rho_\theta(s) \sum_a \pi_\theta(a \mid s)\, A(s, a).$$
+# <details><summary>Derivation: the performance-difference identity</summary>
+#
+# Let $V$ be the old policy's value function. By definition, $\mathrm{Adv}(s_k, a_k)$ is the expectation of $\text{reward}_k + \gamma V(s_{k+1}) - V(s_k)$. Run the *new* policy, and add these up with the discount. Each $\gamma^k V(s_k)$ but the first appears once with a plus and once with a minus, so
+#
+# $$\mathbb{E}_{\pi_\theta} \sum_k \gamma^k \mathrm{Adv}(s_k, a_k) = \mathbb{E}_{\pi_\theta} \sum_k \gamma^k\, \text{reward}_k - \mathbb{E}\, V(s_0) = \eta(\theta) - \eta(\theta_\text{old}).$$
+#
+# The last step holds because both policies start in the same states. Now sum the left side by state, and not by time. State $s$ has the weight $\sum_k \gamma^k \Pr(s_k = s)$, which is $\rho_\theta(s)$.
+#
+# </details>
 #
 # We do not know $\rho_\theta$ without running $\pi_\theta$. So we make TRPO's one big approximation: **pretend that the new policy visits the same states as the old one.** Those are the states in our batch (in practice, the discount on visits is ignored). The actions in the batch came from the old policy too, but that can be corrected exactly, by multiplying and dividing by $\pi_\text{old}$:
 #
-# $$\sum_a \pi_\theta(a \mid s)\, A(s, a) = \mathbb{E}_{a \sim \pi_\text{old}}\left[\frac{\pi_\theta(a \mid s)}{\pi_\text{old}(a \mid s)}\, A(s, a)\right].$$
+# $$\sum_a \pi_\theta(a \mid s)\, \mathrm{Adv}(s, a) = \mathbb{E}_{a \sim \pi_\text{old}}\left[\frac{\pi_\theta(a \mid s)}{\pi_\text{old}(a \mid s)}\, \mathrm{Adv}(s, a)\right].$$
 #
 # Drop the constants, average over the $N$ samples of the batch, and change the sign, because everything in this lab is a loss to be minimised:
 #
-# $$L(\theta) = -\frac{1}{N} \sum_{i=1}^N \frac{\pi_\theta(a_i \mid s_i)}{\pi_\text{old}(a_i \mid s_i)}\, A_i.$$
+# $$L(\theta) = -\frac{1}{N} \sum_{i=1}^N \frac{\pi_\theta(a_i \mid s_i)}{\pi_\text{old}(a_i \mid s_i)}\, \mathrm{Adv}_i.$$
 #
 # ### Exercise 1: `compute_surr_loss`
 #
@@ -148,7 +166,7 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 # </details>
 # <details><summary>Hint 2: the equation, with shapes</summary>
 #
-# The log-probabilities of the $N$ actions have shape `(N,)` under each policy, however many dimensions an action has. So do the ratios and the advantages. The result has shape `()`. And $p / q = e^{\log p - \log q}$.
+# The log-probabilities of the $N$ actions have shape `(N,)` under each policy, however many dimensions an action has. So do the ratios and the advantages. The result has shape `()`. The logarithm of a ratio is a difference of logarithms.
 #
 # </details>
 # <details><summary>Hint 3: the torch calls, and the usual trap</summary>
@@ -166,11 +184,13 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 from solutions.exercises import compute_surr_loss
 
 # %% [markdown]
-# How wrong is the pretence? Theorem 1 of the TRPO paper bounds it. If no state's action distribution changes by more than $\tau$ in total variation, and no advantage is larger in size than $\epsilon$, then
+# How wrong is the pretence? Theorem 1 of the TRPO paper bounds it. If no state's action distribution changes by more than $\tau$ in total variation, then
 #
-# $$\text{true return} \;\ge\; \text{the surrogate's prediction} - \frac{4 \epsilon \gamma}{(1 - \gamma)^2}\, \tau^2.$$
+# $$\text{true return} \;\ge\; \text{the surrogate's prediction} - \frac{4 \gamma \max |\mathrm{Adv}|}{(1 - \gamma)^2}\, \tau^2.$$
 #
-# **Predict.** In the two-state problem we change $\theta_B$ alone, and draw all three. Where do they agree? If we maximised the bound, how far would we get?
+# **Predict.** In the two-state problem we change $\theta_2$ alone, and draw all three. Where do they agree? If we maximised the bound, how far would we get?
+#
+# (`my_functions(globals(), ...)` hands your functions to the lab, once they pass their checks.)
 
 # %%
 around = two_state.Around(my_functions(globals(), "compute_surr_loss"))
@@ -180,21 +200,43 @@ direction = torch.tensor([0.0, 1.0])
 geometry.surrogate(*((x, around.along(direction, x, *curves)) for x in (far, near)))
 
 # %% [markdown]
-# At the old policy, the surrogate has the true return's value and its slope. Further out they part, because the visits to A and B change. The bound touches both, so any step that raises the bound raises the true return: improvement is *guaranteed*.
+# <details><summary>The answer</summary>
 #
-# But look at the two horizontal scales. The surrogate is useful out to a distance of 1 or so, and the bound's best step is some fifty times shorter. So TRPO keeps the idea and drops the constant. In place of a penalty, it sets a limit on how far the policy may move.
+# All three touch at the old policy. Further out, the surrogate parts from the true return, because the visits to the two states change. Any step that raises the bound raises the true return: improvement is *guaranteed*. But look at the two horizontal scales. The surrogate is useful out to a distance of 1 or so, and the bound's best step is some fifty times shorter.
 #
-# **Question.** Before any step, every ratio is 1, and with standardised advantages the loss is 0. Show that its gradient there is nevertheless REINFORCE's. What does TRPO need from the surrogate that REINFORCE's loss could not give?
+# </details>
+#
+# There the surrogate was too modest, which does no harm. So why not just maximise it?
+#
+# Real policies share their parameters between states. Take the smallest network there is, one neuron: in state $s$, the logit of staying is $\theta_\text{bias} + \theta_\text{weight} \cdot s$. This time the old policy stays with probabilities 0.8 and 0.9. Raising the bias makes it stay more in state 2, which is good, and in state 1, which is bad.
+#
+# **Predict.** The old policy spends most of its time in state 2, so the surrogate is all for raising the bias. What becomes of the true return?
+
+# %%
+neuron = two_state.Neuron(my_functions(globals(), "compute_surr_loss"))
+changes = np.linspace(0, 7, 141)
+geometry.overpromise(changes, neuron.along_bias(changes))
+
+# %% [markdown]
+# <details><summary>The answer</summary>
+#
+# A short step gains, as promised. A long one is promised more, and ends *below* where it began. The new policy gets stuck in state 1, and the surrogate still counts that state as seldom as the old policy visited it.
+#
+# </details>
+#
+# So the step must be limited, though not so timidly as the bound would have it. TRPO keeps the theorem's idea and drops its constant: in place of a penalty, it sets a limit on how far the policy may move.
+#
+# **Question.** Before any step, every ratio is 1, and with standardised advantages the loss is 0. Show that its gradient there is nevertheless that of REINFORCE's loss, $-\frac1N \sum_i \log \pi_\theta(a_i \mid s_i)\, \mathrm{Adv}_i$. What does TRPO need from the surrogate that REINFORCE's loss could not give?
 
 # %% [markdown] nbgrader={"grade_id": "q1", "grade": true, "solution": true, "points": 3}
-# Since $\nabla (\pi_\theta / \pi_\text{old}) = (\pi_\theta / \pi_\text{old}) \nabla \log \pi_\theta$, and the ratio is 1 at $\theta_\text{old}$, the gradient there is $-\frac1N \sum_i A_i \nabla \log \pi_\theta(a_i \mid s_i)$. A value of zero says nothing about a slope. TRPO also evaluates the loss *away* from $\theta_\text{old}$, to judge trial steps, and there only the importance-weighted form estimates the change in return.
+# Since $\nabla (\pi_\theta / \pi_\text{old}) = (\pi_\theta / \pi_\text{old}) \nabla \log \pi_\theta$, and the ratio is 1 at $\theta_\text{old}$, the gradient there is $-\frac1N \sum_i \mathrm{Adv}_i \nabla \log \pi_\theta(a_i \mid s_i)$. A value of zero says nothing about a slope. TRPO also evaluates the loss *away* from $\theta_\text{old}$, to judge trial steps, and there only the importance-weighted form estimates the change in return.
 #
 # *Marking notes: 2 for the derivative, with the ratio set to 1 after differentiating; 1 for needing values away from the old policy.*
 
 # %% [markdown]
 # ## 3. The KL divergence: a distance between behaviours
 #
-# Part 1 showed that distance between parameters is the wrong measure. The KL divergence compares the action distributions themselves, so it does not care how the policy is parameterised. In one state it is
+# Part 1 showed that distance between parameters is the wrong measure. The KL divergence compares the action distributions themselves. In one state it is
 #
 # $$\mathrm{KL}(\pi_\text{old} \,\|\, \pi_\theta) = \sum_a \pi_\text{old}(a) \log \frac{\pi_\text{old}(a)}{\pi_\theta(a)},$$
 #
@@ -239,33 +281,57 @@ from solutions.exercises import compute_kl
 
 # %%
 around = two_state.Around(my_functions(globals(), "compute_surr_loss", "compute_kl"))
-x, axes = np.linspace(-1, 1, 81), {r"along $\theta_A$": [1.0, 0.0], r"along $\theta_B$": [0.0, 1.0]}
+x, axes = np.linspace(-1, 1, 81), {r"along $\theta_1$": [1.0, 0.0], r"along $\theta_2$": [0.0, 1.0]}
 kls = {name: around.along(torch.tensor(axis), x, around.kl)[0] for name, axis in axes.items()}
 geometry.kl_bowl(x, kls)
 
 # %% [markdown]
-# A KL is never negative, and it is 0 at the old policy. So that is a minimum, and the slope there is 0 too. **If you print the KL before a step and see 0, nothing is broken.** All the information is in the curvature. For a small step $d$,
+# <details><summary>The answer</summary>
+#
+# A KL is never negative, and it is 0 at the old policy. So that is a minimum, and the slope there is 0 too. If you print the KL before a step and see 0, nothing is broken. The curvature is less along $\theta_2$, because the old policy is seldom in state 2.
+#
+# </details>
+#
+# All the information is in the curvature. For a small step $d$,
 #
 # $$D(\theta_\text{old} + d) \approx \tfrac12\, d^\top F d, \qquad F = \nabla^2 D(\theta_\text{old}).$$
 #
-# This Hessian $F$ is the *Fisher information matrix*. It says how much behaviour changes for a step in each direction. Here $\theta_B$ is cheap to move, because the old policy is seldom in B.
+# This Hessian $F$ is the *Fisher information matrix*. It says how much behaviour changes for a step in each direction. You may know it as $F = \mathbb{E}[\text{score}\; \text{score}^\top]$, where the *score* is $\nabla \log \pi_\theta(a \mid s)$.
+#
+# <details><summary>Derivation: why the two are the same</summary>
+#
+# In one state, the only part of the KL that depends on $\theta$ is $-\sum_a \pi_\text{old}(a) \log \pi_\theta(a)$. Differentiate the logarithm twice:
+#
+# $$\nabla^2 \log \pi_\theta = \frac{\nabla^2 \pi_\theta}{\pi_\theta} - \nabla \log \pi_\theta\; \nabla \log \pi_\theta^\top.$$
+#
+# At $\theta_\text{old}$ the two policies are equal, so the Hessian of the KL is
+#
+# $$-\sum_a \nabla^2 \pi_\theta(a) + \sum_a \pi_\text{old}(a)\; \text{score}\; \text{score}^\top.$$
+#
+# The first sum is $\nabla^2 \sum_a \pi_\theta(a) = \nabla^2 1 = 0$. Average the second over the states, and you have $F$. It follows that $v^\top F v = \mathbb{E}[(\text{score}^\top v)^2]$ is never negative.
+#
+# </details>
 #
 # So the trust region $D \le \delta$ is nearly an ellipse. The plain gradient is the best direction within a *circle*. The best direction within the ellipse is called the *natural gradient*.
 #
-# **Predict.** Which way does the natural gradient lean? And as $\delta$ grows, does the ellipse stay true to your KL? Move the slider to see.
+# **Predict.** Back to the neuron of part 2. It should stay more in state 2, and *less* in state 1. With the same KL to spend, does it matter which of the two directions it takes? And as $\delta$ grows, does the ellipse stay true to your KL? Move the slider to see.
 
 # %%
-region = two_state.Around(my_functions(globals(), "compute_surr_loss", "compute_kl")).region()
+region = two_state.Neuron(my_functions(globals(), "compute_surr_loss", "compute_kl")).region()
 deltas = [0.001, 0.003, 0.01, 0.03, 0.1]
 show.slider(lambda delta: geometry.trust_region(region, delta), "δ", deltas, first=0.01)
 
 # %% [markdown]
-# The natural gradient also moves $\theta_B$, where change is cheap: nearly as far as $\theta_A$, for under a tenth of the budget. It gains only a little more in this one step, but it is heading for the best policy. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
+# <details><summary>The answer</summary>
 #
-# **Question.** Suppose that we rewrite the policy with $\phi_B = 100\, \theta_B$ in place of $\theta_B$. What happens to the change in behaviour that one plain gradient step makes in state B? What happens to the set of policies with $D \le \delta$?
+# It matters: the natural gradient gains about twice as much. The plain gradient raises both parameters, and so the policy stays more in *both* states, and soon meets the limit. The natural gradient goes the long way down the ellipse. It trades bias for weight, which pulls the two states apart. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
+#
+# </details>
+#
+# **Question.** Suppose that we rewrite the policy of part 1 with $\phi_2 = 100\, \theta_2$ in place of $\theta_2$. What happens to the change in behaviour that one plain gradient step makes in state 2? What happens to the set of policies with $D \le \delta$?
 
 # %% [markdown] nbgrader={"grade_id": "q2", "grade": true, "solution": true, "points": 3}
-# The gradient in $\phi_B$ is 100 times smaller, and a change in $\phi_B$ moves the logit 100 times less, so the plain step changes the logit in B 10,000 times less. $D$ depends only on the action distributions, so the set of policies inside the trust region is the same, and so is the best of them. The ellipse merely stretches along the new axis.
+# The gradient in $\phi_2$ is 100 times smaller, and a change in $\phi_2$ moves the logit 100 times less, so the plain step changes the logit in state 2 10,000 times less. $D$ depends only on the action distributions, so the set of policies inside the trust region is the same, and so is the best of them. The ellipse merely stretches along the new axis.
 #
 # *Marking notes: 2 for the factor of 10,000 (1 for a factor of 100, or for "much smaller"); 1 for the unchanged trust region, with the reason.*
 
@@ -276,7 +342,7 @@ show.slider(lambda delta: geometry.trust_region(region, delta), "δ", deltas, fi
 #
 # $$\max_d\; g^\top d \quad \text{subject to} \quad \tfrac12\, d^\top F d \le \delta.$$
 #
-# At the best point the two gradients are parallel, $g = \lambda F d$, so $d$ lies along the natural gradient $x = F^{-1} g$. Put $d = \beta x$, and go right to the edge, $\tfrac12 \beta^2 x^\top F x = \delta$:
+# At the best point the two gradients are parallel, $g \propto F d$, so $d$ lies along the natural gradient $x = F^{-1} g$. Scale that to go right to the edge, where $\tfrac12 d^\top F d = \delta$:
 #
 # $$x = F^{-1} g, \qquad d = \sqrt{\frac{2 \delta}{x^\top F x}}\; x.$$
 #
@@ -301,7 +367,7 @@ print(f"return {two_state.true_return(theta_old):.2f} -> {two_state.true_return(
 #
 # $$F v \approx \frac{\nabla D(\theta + \varepsilon v) - \nabla D(\theta)}{\varepsilon}.$$
 #
-# In practice we want $(F + \text{damping} \cdot I)\, v$; part 5 shows why. From here on the parameters are one flat vector `theta`, and `f_kl(theta)` computes $D$ with your `compute_kl`.
+# In practice we want $(F + cI)\, v$, for a small *damping* $c$; part 5 shows why. The docstrings write `H` for $F$, as your code works for the Hessian of anything. From here on the parameters are one flat vector `theta`, and `f_kl(theta)` computes $D$ with your `compute_kl`.
 #
 # ### Exercise 3: `fvp_finite_diff`
 #
@@ -314,7 +380,7 @@ print(f"return {two_state.true_return(theta_old):.2f} -> {two_state.true_return(
 # </details>
 # <details><summary>Hint 2: the equation, with shapes</summary>
 #
-# Both gradients, `v` and the result have shape `(P,)`; `f_kl` returns shape `()`. Expand $(F + \text{damping} \cdot I)\, v$ into two terms. Only the first needs the finite difference.
+# Both gradients, `v` and the result have shape `(P,)`; `f_kl` returns shape `()`. Expand $(F + cI)\, v$ into two terms. Only the first needs the finite difference.
 #
 # </details>
 # <details><summary>Hint 3: the torch calls, and the usual trap</summary>
@@ -324,7 +390,7 @@ print(f"return {two_state.true_return(theta_old):.2f} -> {two_state.true_return(
 # </details>
 # <details><summary>Hint 4: a tiny worked case</summary>
 #
-# $f(\theta) = \theta_1^2 + 3\theta_2^2$ has gradient (2, 6) at (1, 1). With $v = (1, 2)$ and $\varepsilon = 0.1$, the gradient at (1.1, 1.2) is (2.2, 7.2). So $Hv = (2, 12)$, and with damping 0.5 the result is (2.5, 13).
+# $D(\theta) = \theta_1^2 + 3\theta_2^2$ has gradient (2, 6) at (1, 1). With $v = (1, 2)$ and $\varepsilon = 0.1$, the gradient at (1.1, 1.2) is (2.2, 7.2). So $Fv = (2, 12)$, and with damping 0.5 the result is (2.5, 13).
 #
 # </details>
 
@@ -340,7 +406,11 @@ epsilons = np.logspace(-13, 0, 27)
 numerics.finite_diff_errors(epsilons, neural.finite_diff_errors(neural.Batch(mine), epsilons))
 
 # %% [markdown]
-# On the right, the step is too long for the gradient to change linearly. On the left, the two gradients differ by less than their rounding error. In float32 the valley between is narrow and shallow, and at the default $\varepsilon$ the error is many times that of float64. That is why the trainer runs this product in float64.
+# <details><summary>The answer</summary>
+#
+# No: there is a valley. In float32 it is narrow and shallow, and at the default $\varepsilon$ the error is many times that of float64. That is why the trainer runs this product in float64.
+#
+# </details>
 #
 # There is a way with no $\varepsilon$ at all (Pearlmutter, 1994). $v$ is a constant, so it can move inside the derivative:
 #
@@ -369,7 +439,7 @@ numerics.finite_diff_errors(epsilons, neural.finite_diff_errors(neural.Batch(min
 # </details>
 # <details><summary>Hint 4: a tiny worked case</summary>
 #
-# $f(\theta) = \theta_1^2 \theta_2$ has gradient $(2\theta_1\theta_2,\ \theta_1^2)$. With $v = (1, 2)$, the inner product is $2\theta_1\theta_2 + 2\theta_1^2$. At $\theta = (1, 3)$ its gradient is $Hv = (10, 2)$.
+# $D(\theta) = \theta_1^2 \theta_2$ has gradient $(2\theta_1\theta_2,\ \theta_1^2)$. With $v = (1, 2)$, the inner product is $2\theta_1\theta_2 + 2\theta_1^2$. At $\theta = (1, 3)$ its gradient is $Fv = (10, 2)$.
 #
 # </details>
 
@@ -383,17 +453,17 @@ numerics.product_costs(neural.product_costs(mine, widths=[2, 4, 8, 16]))
 # %% [markdown]
 # Your product is exact to rounding error. Forming $F$ takes a backward pass for every parameter, so the gap between the two costs widens as the network grows.
 #
-# **Question.** The finite-difference figure shows two errors. For a forward difference, how does each scale with $\varepsilon$, and so about where should the best $\varepsilon$ lie in float32 (7 digits) and in float64 (16 digits)?
+# **Question.** Each curve of the finite-difference figure has two arms. What causes each? For a forward difference, how does each scale with $\varepsilon$, and so about where should the best $\varepsilon$ lie in float32 (7 digits) and in float64 (16 digits)?
 
 # %% [markdown] nbgrader={"grade_id": "q3", "grade": true, "solution": true, "points": 3}
 # The right arm is truncation error: the next term of the Taylor series, which is proportional to $\varepsilon$. The left arm is rounding: each gradient is off by about the machine precision $u$, and we divide that by $\varepsilon$. The sum $\varepsilon + u / \varepsilon$ is least near $\varepsilon = \sqrt u$: about $3 \times 10^{-4}$ in float32 and $10^{-8}$ in float64, up to a constant that depends on the function.
 #
-# *Marking notes: 1 for each error's scaling; 1 for the square root. A student who used central differences sees a steeper right arm and a valley near the cube root; accept that too.*
+# *Marking notes: 1 for each error, with its scaling; 1 for the square root. A student who used central differences sees a steeper right arm and a valley near the cube root; accept that too.*
 
 # %% [markdown]
 # ## 5. Conjugate gradients: solving with products alone
 #
-# We need $x$ with $A x = b$, where $A = F + \text{damping} \cdot I$ and $b = g$. As $A$ is symmetric and positive definite, that $x$ is the bottom of the bowl $\tfrac12 x^\top A x - b^\top x$, and the way downhill from any $x$ is the *residual* $r = b - A x$.
+# We need $x$ with $A x = b$, where $A = F + cI$ and $b = g$. As $A$ is symmetric and positive definite, that $x$ is the bottom of the bowl $\tfrac12 x^\top A x - b^\top x$, and the way downhill from any $x$ is the *residual* $r = b - A x$.
 #
 # The obvious method, steepest descent, goes to the lowest point along the residual, again and again. In a narrow bowl it zigzags, since each step spoils the one before. Conjugate gradients (CG) picks directions $p$ that do not interfere: $p_i^\top A\, p_j = 0$. Remarkably, it needs to remember only the last one.
 #
@@ -434,11 +504,12 @@ numerics.product_costs(neural.product_costs(mine, widths=[2, 4, 8, 16]))
 from solutions.exercises import cg
 
 # %% [markdown]
-# **Predict.** How many iterations does CG need for the two-state problem? And for a neural policy with some hundreds of parameters, how much of the exact solution's gain do ten iterations get?
+# **Predict.** How many iterations does CG need for the two-state problem? And for a neural policy with some hundreds of parameters, after 20 updates on Pendulum, how much of the exact solution's gain do one, three and ten iterations get?
 
 # %%
-mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "cg")
-around, batch = two_state.Around(mine), neural.Batch(mine)
+mine = my_functions(globals(), "compute_surr_loss", "compute_kl", "fvp_autograd", "cg")
+around = two_state.Around(mine)
+batch = neural.Batch(mine, iterations=20, method="natural")  # which needs no line search
 A, b = around.fisher(), torch.ones(2, dtype=torch.float64)
 damped = batch.fisher() + 0.01 * torch.eye(len(batch.theta))
 paths = neural.solver_paths(mine, A, b, steps=12)
@@ -447,7 +518,13 @@ numerics.solvers(
 )
 
 # %% [markdown]
-# Two unknowns take two iterations. Hundreds of unknowns do not take hundreds: ten iterations get nearly all of the gain, and steepest descent is still behind. (The first iterate of both is the plain gradient.) The reason lies in the spectrum of $F$.
+# <details><summary>The answer</summary>
+#
+# Two unknowns take two iterations. Hundreds of unknowns do not take hundreds. One iteration, which is the plain gradient's direction, gets only a part of the gain. Three still leave a good deal behind, and ten get most of it, well ahead of steepest descent. A share that is lost is lost again in every update; part 8 shows how that adds up.
+#
+# </details>
+#
+# Why so few? The reason lies in the spectrum of $F$.
 #
 # **Predict.** A network has many directions in which its parameters can move with almost no effect on the batch. What does $F^{-1}$ do with those?
 
@@ -457,11 +534,15 @@ dampings = np.logspace(-8, 1, 10)
 numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01), usual=0.01)
 
 # %% [markdown]
+# <details><summary>The answer</summary>
+#
 # The eigenvalues span more than ten orders of magnitude, and most are practically zero. $F^{-1}$ magnifies whatever part of $g$ lies along them, noise included. The step is then so long that the quadratic model means nothing, and the true KL is far over the limit.
 #
-# Damping puts a floor under the spectrum. That tames the step, and it leaves a few large eigenvalues and one tight cluster, which is the case in which CG is quick. The damped matrix takes the place of $F$ in the step's length, too. But there can be too much of it: at the right of the figure, the step falls well short of the limit.
+# </details>
 #
-# **Question.** Along an eigenvector of $F$ with eigenvalue $\lambda$, by what factor does $(F + cI)^{-1}$ scale the gradient? Use that to say what direction we get for very large damping $c$, and why the true KL then falls short of $\delta$.
+# Damping tames the step. It leaves a few large eigenvalues and one tight cluster, which is the case in which CG is quick. From here on, $F + cI$ stands wherever part 4 had $F$.
+#
+# **Question.** Along an eigenvector of $F$ with eigenvalue $\lambda$, by what factor does $(F + cI)^{-1}$ scale the gradient? Use that to say what direction we get for very large damping $c$, and why the true KL then falls short of $\delta$, as at the right of the figure.
 
 # %% [markdown] nbgrader={"grade_id": "q4", "grade": true, "solution": true, "points": 3}
 # By $1 / (\lambda + c)$: about $1 / \lambda$ where $\lambda \gg c$, and never more than $1 / c$. For large $c$ every direction gets the same factor, which is the plain gradient. The step's length solves $\tfrac12 d^\top (F + cI)\, d = \delta$, but the true KL is about $\tfrac12 d^\top F d$. The rest of the budget, $\tfrac12 c\, |d|^2$, goes on curvature that the KL does not have.
@@ -473,9 +554,9 @@ numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01),
 #
 # The step rests on two models, a linear loss and a quadratic KL, and both fail for long steps: in part 5, the true KL was many times the limit. But the real $L$ and $D$ cost only a forward pass over the batch. So we try the step before we take it, and shorten it until it does what it promised.
 #
-# Let $f(\theta)$ be $L(\theta)$ inside the trust region, and $\infty$ outside. The linear model expects the full step $d$ to lower $f$ by $E = g^\top d$, and so a fraction $t$ of the step to lower it by $tE$. For $t = 1,\ 0.8,\ 0.8^2, \dots$, take the first point with
+# Let $f(\theta)$ be $L(\theta)$ inside the trust region, and $\infty$ outside. The linear model expects the full step $d$ to lower $f$ by $g^\top d$, and so a fraction $t$ of the step to lower it by $t\, g^\top d$. For $t = 1,\ 0.8,\ 0.8^2, \dots$, take the first point with
 #
-# $$f(\theta_\text{old}) - f(\theta_\text{old} - t\, d) \;\ge\; 0.1 \cdot t E.$$
+# $$f(\theta_\text{old}) - f(\theta_\text{old} - t\, d) \;\ge\; 0.1\, t\, g^\top d.$$
 #
 # If there is none, stay put: a wasted batch is better than a broken policy. In the code, $\theta_\text{old}$ is `x0`, $d$ is `dx`, and 0.8 and 0.1 are parameters.
 #
@@ -500,7 +581,7 @@ numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01),
 # </details>
 # <details><summary>Hint 4: a tiny worked case</summary>
 #
-# $f(x) = x^2$, with `x0` = 1, `dx` = 2.4 and an expected improvement of 4.8. The first trial, −1.4, is worse. The second, −0.92, gains 0.154 but needs 0.384. The third, −0.536, gains 0.713 and needs 0.307, so it is the result.
+# $f(\theta) = \theta^2$, with `x0` = 1, `dx` = 2.4 and an expected improvement of 4.8. The first trial, −1.4, is worse. The second, −0.92, gains 0.154 but needs 0.384. The third, −0.536, gains 0.713 and needs 0.307, so it is the result.
 #
 # </details>
 
@@ -508,19 +589,20 @@ numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01),
 from solutions.exercises import linesearch
 
 # %% [markdown]
-# With the usual settings, the first or the second trial is usually accepted. To give your line search something to do, we take the damping almost away.
+# With the usual settings, the first or the second trial is usually accepted. To give your line search something to do, we take a policy that has learnt Pendulum, and update it with almost no damping. The third panel shows what the line search cannot see: we run each trial policy, and measure its true return.
 #
-# **Predict.** Which test will refuse the first trials, the gain or the KL?
+# **Predict.** What would become of this policy if the full step were taken?
 
 # %%
-mine = my_functions(globals())
-batch = neural.Batch(mine, seed=0)
-numerics.line_search(
-    neural.line_search(batch, damping=1e-4, cg_iters=20, max_kl=0.02, fisher_fraction=1)
-)
+batch = neural.Batch(my_functions(globals()), seed=0, iterations=20)
+numerics.line_search(neural.line_search(batch, damping=1e-4, cg_iters=30, max_kl=0.05))
 
 # %% [markdown]
-# The true KL climbs away from its quadratic model, and it is the KL that refuses the long steps. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
+# <details><summary>The answer</summary>
+#
+# It would be ruined, on all but the odd lucky `seed`. The quadratic model says that the full step is on the limit, and its true KL is many times that. Your line search refuses it, and shortens the step until the policy survives. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
+#
+# </details>
 #
 # You now have all of TRPO. Here it is on the problem of part 1.
 
@@ -541,13 +623,13 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 # %% [markdown]
 # ## 7. Training with your own code
 #
-# This is the function that the trainer calls, read from `trpo_lab/step.py`; `fns` holds the six functions. Match its four numbered steps with parts 2 to 6.
+# This is the function that the trainer calls, read from [`trpo_lab/step.py`](../trpo_lab/step.py); `fns` holds the six functions. Match its four numbered steps with parts 2 to 6.
 
 # %%
 show.source(trpo_step)
 
 # %% [markdown]
-# The loop round it is in `trpo_lab/train.py`. It collects a batch, estimates advantages with a learned value function (the *critic*; Schulman et al., 2016), takes this step, and fits the critic to the new returns. For these two tasks it also narrows the trust region as the run goes on, so that the policy settles.
+# The loop round it is in [`trpo_lab/train.py`](../trpo_lab/train.py). It collects a batch, estimates advantages with a learned value function (the *critic*; Schulman et al., 2016), takes this step, and fits the critic to the new returns. For these two tasks it also narrows the trust region as the run goes on, so that the policy settles.
 #
 # ### CartPole
 #
@@ -562,18 +644,14 @@ show.result(cartpole)
 # ### Pendulum
 #
 # The action is a torque, too weak to lift the pendulum directly, so it must learn to swing. A random policy gets about −1200, and above −200 counts as solved. The policy is now a Gaussian, and the six functions are the same.
+#
+# The return says whether a run works; the other numbers say why. Below the film is what a healthy run looks like. You will need that in part 8.
 
 # %%
 curve = show.live_curve("Pendulum-v1")
 pendulum = run("Pendulum-v1", my_functions(globals()), callbacks=[curve], progress=False)
-show.result(pendulum)
-
-# %% [markdown]
-# The return says whether a run works; the other numbers say why. This is what a healthy run looks like. You will need it in part 8.
-
-# %%
-my_functions(globals())
-training.dashboard(pendulum.history, "Pendulum-v1")
+display(show.result(pendulum))
+training.dashboard(pendulum.history, pendulum.summary["env"])
 
 # %%
 names = "return kl expected_improvement actual_improvement entropy explained_variance backtracks"
@@ -582,68 +660,72 @@ show.glossary(*names.split())
 # %% [markdown]
 # ## 8. Experiments
 #
-# One run proves little in reinforcement learning, so each experiment uses three seeds, and shows the band from worst to best. Each takes half a minute or less. Change the values, or pass `seeds=range(10)`, and run them again.
+# One run proves little in reinforcement learning, so each experiment uses three seeds, and shows the band from worst to best. Each takes half a minute or less. Change the values, or make it `range(10)` seeds, and run them again.
 #
 # ### Is the step size easier to choose?
 #
-# Three methods, each over step sizes that span a factor of 1000, for ten small batches of CartPole. The *natural gradient* is TRPO without the line search.
+# Four methods, each over step sizes that span a factor of 1000, for ten small batches of CartPole. Each takes one step a batch. The *natural gradient* is TRPO without the line search. The second figure has the same runs of those two, with the largest KL that any of their steps really made.
 #
 # **Predict.** Which gets furthest at its best step size? Does a KL limit make every size work?
 
 # %%
-mine = my_functions(globals())
+mine, seeds = my_functions(globals()), range(3)
 limits = [0.001, 0.01, 0.1, 1]
-scans = {
-    "plain gradient": experiments.scan(mine, "gradient", "lr", [0.03, 0.3, 1, 3, 30]),
-    "natural gradient": experiments.scan(mine, "natural", "max_kl", limits),
-    "TRPO": experiments.scan(mine, "trpo", "max_kl", limits),
-}
-training.step_sizes(scans)
+plain = experiments.scan(mine, "gradient", "lr", [0.03, 0.3, 1, 3, 30], seeds)
+adam = experiments.scan(mine, "first_order", "lr", [0.001, 0.01, 0.1, 1], seeds, epochs=1)
+natural = experiments.scan(mine, "natural", "max_kl", limits, seeds)
+trpo = experiments.scan(mine, "trpo", "max_kl", limits, seeds)
+scans = {"plain gradient": plain, "Adam": adam, "natural gradient": natural, "TRPO": trpo}
+display(training.step_sizes(scans))
+training.limit_kept({"with line search": trpo, "without": natural})
 
 # %% [markdown]
-# At its best rate, the plain gradient learns, but less than the other two at their best limit. But a KL limit is no magic: too small a one crawls, and at $\delta = 1$ the result is poor, with or without a line search. What you gain is a number with a meaning. Limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem, whereas a good learning rate depends on the network and on the scale of the rewards.
+# <details><summary>The answer</summary>
 #
-# ### What does the line search buy?
+# The plain gradient and Adam each learn in a narrow range of rates, and not in the same range. The best result comes with a KL limit. That is no magic, though: too small a one crawls, and $\delta = 1$ is too much. What you gain is a number with a meaning. Limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem.
 #
-# The same runs, now with the largest KL that any of their steps really made.
-
-# %%
-my_functions(globals())
-training.limit_kept({"with line search": scans["TRPO"], "without": scans["natural gradient"]})
-
-# %% [markdown]
-# With the line search, no step is ever over the limit. Without it, steps overshoot at every $\delta$, and the worst do so several times over. Yet at sensible limits the returns are much alike. On a task this forgiving, the line search is insurance more than speed.
+# Adam need not stop at one step a batch. Part 9 comes back to that.
+#
+# </details>
 #
 # ### How many CG iterations?
 #
-# **Predict.** One iteration gives the plain gradient's direction, with TRPO's length. Is that enough for Pendulum?
+# **Predict.** One iteration gives the plain gradient's direction, with TRPO's length. Is that enough for Pendulum? Are three?
 
 # %%
-mine = my_functions(globals())
 variants = {f"cg_iters = {n}": {"cg_iters": n} for n in (1, 3, 10)}
-by_iterations = experiments.compare(mine, "Pendulum-v1", variants, steps=48_400)
-training.learning_curves(by_iterations, "Pendulum")
+runs = experiments.compare(my_functions(globals()), "Pendulum-v1", variants, range(3), steps=48_400)
+training.learning_curves(runs, "Pendulum")
 
 # %% [markdown]
-# No. With the same KL to spend, one iteration has learnt little by the time that ten have nearly solved the task, and three lie between. The direction matters, as well as the length.
+# <details><summary>The answer</summary>
+#
+# No, and no. With the same KL to spend, one iteration has learnt little by the time that ten have nearly solved the task, and three lie between. These are the shares of part 5, lost again and again.
+#
+# </details>
 #
 # ### Does it matter which product?
+#
+# **Predict.** Part 4 found the finite difference a little off. Does training notice?
 
 # %%
-mine = my_functions(globals())
-variants = {"finite difference": {"fvp": "finite_diff"}}
-by_product = experiments.compare(mine, "Pendulum-v1", variants, steps=48_400)
-training.learning_curves({"autograd": by_iterations["cg_iters = 10"]} | by_product, "Pendulum")
+variants = {"autograd": {"fvp": "autograd"}, "finite difference": {"fvp": "finite_diff"}}
+runs = experiments.compare(my_functions(globals()), "CartPole-v1", variants, range(3), steps=25_000)
+training.learning_curves(runs, "CartPole")
 
 # %% [markdown]
+# <details><summary>The answer</summary>
+#
 # No: in float64 the two differ by less than one seed does from another. The exact product is the usual choice because it has no $\varepsilon$ to get wrong.
 #
-# **Question.** From your figures: what does measuring the step in KL buy, what does the Fisher direction buy, and what does the line search buy? Name one conclusion that these experiments are too small to support.
+# </details>
+#
+# **Question.** From your figures of CartPole: what does the line search buy, and what does it not? Then name one conclusion that the experiments of this part are too small to support.
 
 # %% [markdown] nbgrader={"grade_id": "q6", "grade": true, "solution": true, "points": 3}
-# A KL limit is a step size with a meaning, so much the same value works on both tasks, while a learning rate has to be searched for. The Fisher direction buys speed: on Pendulum, ten CG iterations learn far sooner than one, at the same limit. The line search buys a limit that really holds; at sensible limits it hardly changes the return. Three seeds of short runs on two easy tasks cannot rank methods whose bands overlap, nor say that TRPO beats a well-tuned plain gradient.
+# It buys a limit that really holds: with it no step is over $\delta$, and without it steps overshoot, the worst several times over. At sensible limits the bands of the returns overlap, so on a task this forgiving it is insurance, with no sure gain in speed; nor does it rescue a limit that is too large. Three seeds of short runs on two easy tasks cannot rank methods whose bands overlap, nor say that TRPO beats a well-tuned Adam.
 #
-# *Marking notes: 2 for the three effects, each tied to a figure (1 for two of them); 1 for a real limit of the evidence. Mark against the student's own figures.*
+# *Marking notes: 1 for the limit that holds and 1 for no clear gain in return, each tied to a figure; 1 for a real limit of the evidence. Mark against the student's own figures.*
 
 # %% [markdown]
 # ### The hunt
@@ -654,6 +736,8 @@ training.learning_curves({"autograd": by_iterations["cg_iters = 10"]} | by_produ
 # - **KL too large**: `compute_kl` is 1000 times too large, as if it summed over states.
 # - **no line search**: the full step is always taken, with a poor estimate of $F$.
 # - **no critic**: the value function always says 0.
+#
+# Which is which? The letters are dealt anew each time that you run the next cell.
 
 # %%
 training.line_up(hunt.runs(my_functions(globals())))
@@ -670,19 +754,19 @@ hunt.check(
 )
 
 # %% [markdown]
-# **Question.** In two of the broken runs, the KL keeps to its limit, and the actual improvement follows the expected one, yet the policy does not get better. Which two, and why can these panels not see their bugs?
+# **Question.** In two of the broken runs, the KL keeps to its limit, and the actual improvement follows the expected one, yet the policy does not get better. Which two bugs are those, and why can these panels not see them?
 
 # %% [markdown] nbgrader={"grade_id": "q7", "grade": true, "solution": true, "points": 2}
 # "Wrong sign" and "KL too large". Both panels are computed with the broken function itself. The first run faithfully improves the wrong objective, and the second keeps its own inflated KL at the limit while the policy hardly moves. Such checks show that the optimiser is consistent, not that it has been given the right problem. That takes an outside measure: the return, the scale of the improvement, or a test against known values.
 #
-# *Marking notes: 0.5 for the two runs, which can be looked up in the hunt's source; 1.5 for seeing that the diagnostics use the faulty function.*
+# *Marking notes: 0.5 for the two bugs (letters differ from student to student); 1.5 for seeing that the diagnostics use the faulty function.*
 
 # %% [markdown]
 # ## 9. Where it leads
 #
-# Proximal Policy Optimization (PPO) asks how much of this can be had from an ordinary optimiser. With $r_i$ for the ratio of exercise 1, it runs a few epochs of Adam on
+# Proximal Policy Optimization (PPO) asks how much of this can be had from an ordinary optimiser. With $w_i$ for the ratio of exercise 1, it runs a few epochs of Adam on
 #
-# $$-\frac1N \sum_i \min\big(r_i A_i,\ \operatorname{clip}(r_i,\, 0.8,\, 1.2)\, A_i\big),$$
+# $$-\frac1N \sum_i \min\big(w_i\, \mathrm{Adv}_i,\ \operatorname{clip}(w_i,\, 0.8,\, 1.2)\, \mathrm{Adv}_i\big),$$
 #
 # so that a sample stops pushing once its ratio has moved by 20% in the direction that helps.
 #
@@ -694,7 +778,12 @@ hunt.check(
 # | step size | $\delta$ | a learning rate again, and a number of epochs |
 # | policy and critic sharing a network | awkward | easy |
 #
-# To go on from here, try `method="first_order"` in `run`, which is PPO's loop without the clipping, or try `"Acrobot-v1"`. `trpo-lab train --help` lists every setting.
+# To go on from here, change the `run` of Pendulum in part 7:
+#
+# - Add `method="first_order"`. That is PPO's loop, with a penalty on the KL in place of the clipping. Then add `kl_penalty=0`, and see how Adam does with nothing to hold it back.
+# - Put `"Acrobot-v1"` in place of `"Pendulum-v1"`: two links, which must swing up to a line. It takes about 20 seconds.
+#
+# [The trainer's page](../docs/trainer.md) lists every setting.
 
 # %% [markdown] tags=["ending"]
 # ### References
@@ -724,15 +813,15 @@ hunt.check(
 # | NaN from `cg` | You divided 0 by 0: the system was already solved. |
 # | "An argument was changed" | Look for `+=`, `-=`, or a method ending in `_`, applied to an argument or another name for it. |
 # | I want to see inside my function | `print` in it: a failed check shows what was printed for that case. Or call it yourself on hint 4's numbers. |
-# | A cell never ends | *Kernel → Interrupt Kernel*, and look for a `while` loop. |
+# | A cell never ends | *Kernel → Interrupt Kernel* shows the line that it was on. Look for a `while` loop. |
 # | The last cell's score is lower than `test_once` led me to expect | Save the notebook. If that is not it, restart the kernel and run all cells: the grader starts afresh too, and knows nothing of a cell that you have deleted. |
-# | No slider | The picture is still right. Change `first=` and run the cell again. |
+# | The slider does not move | Jupyter does not trust a notebook that was run elsewhere. Run that cell again. |
 # | My curves differ from a friend's | Rounding differs between computers and between right answers, and training amplifies it. Compare bands, not runs. |
 
 # %% [markdown] tags=["submit"]
 # ## Hand in
 #
-# **Save the notebook** (Ctrl+S, or Cmd+S), and then run this cell. It gathers the saved notebook and any files of yours that it uses into `submission.zip`, and grades that file as your instructor will. In a terminal, `trpo-lab submit` does the same.
+# **Save the notebook** (Ctrl+S, or Cmd+S), and then run this cell. It gathers the saved notebook and any files of yours that it uses into `submission.zip`, and grades that file as your instructor will. On Colab, it takes the notebook that is on your screen, and your browser downloads the zip.
 
 # %% tags=["submit"]
 from trpo_lab.cli import submit

@@ -35,7 +35,7 @@ def _returns(ax: Any, line: Array, returns: Array) -> None:
         line[a], line[b], returns[b][:, a], np.arange(2, 19, 2), colors="#aaaaaa", linewidths=0.8
     )
     ax.clabel(contours, fmt="%g", fontsize=8, colors=GREY)
-    ax.set(xlabel=r"$\theta_A$: logit of staying in A", ylabel=r"$\theta_B$: logit of staying in B")
+    ax.set(xlabel=r"$\theta_1$: logit of staying in 1", ylabel=r"$\theta_2$: logit of staying in 2")
     ax.set_aspect("equal")
     ax.grid(False)
 
@@ -78,6 +78,25 @@ def surrogate(wide: tuple[Array, Array], near: tuple[Array, Array]) -> Picture:
     return figure
 
 
+def overpromise(changes: Array, curves: Array) -> Picture:
+    """`curves` are the true return and the surrogate, for each change of the bias."""
+    figure, (ax,) = panels(width=7, height=3.6)
+    old = np.interp(0, changes, curves[0])
+    for index, label in enumerate(("true return", "your surrogate")):
+        ax.plot(changes, curves[index], label=label, **series(index))
+        end = changes[-1], curves[index, -1]
+        look = {"color": series(index)["color"], "va": "center", "fontweight": "bold"}
+        ax.annotate(f"{end[1] - old:+.1f}", end, (5, 0), textcoords="offset points", **look)
+    ax.axhline(old, color=GREY, linewidth=0.8, label="the old policy's return")
+    false = (curves[0] < old) & (old < curves[1])
+    label = "a gain is promised, and the return falls"
+    ax.fill_between(changes, *curves, where=false, color=RED, alpha=0.12, label=label)
+    ax.set(xlabel="change in the bias", ylabel="return", title="One neuron, and a long step")
+    ax.margins(x=0.1)
+    ax.legend(loc="center right", bbox_to_anchor=(0.9, 0.33), fontsize=9)
+    return figure
+
+
 def kl_bowl(distances: Array, kls: Mapping[str, Array]) -> Picture:
     figure, axes = panels(3, width=3.3, height=3.1)
     for index, (label, values) in enumerate(kls.items()):
@@ -94,7 +113,7 @@ def kl_bowl(distances: Array, kls: Mapping[str, Array]) -> Picture:
     return figure
 
 
-def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
+def trust_region(region: Mapping[str, Any], delta: float) -> Picture:
     """`region` comes from `two_state.Around.region`."""
     figure, (ax,) = panels(width=7.8, height=5.2)
     centre, F, g = region["centre"], region["fisher"], region["gradient"]
@@ -107,20 +126,19 @@ def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
     ellipse, plain, natural = map(to_ellipse, (unit, g, np.linalg.solve(F, g)))
     reach = 1.35 * np.abs(ellipse).max()
     ax.set(xlim=centre[0] + [-reach, reach], ylim=centre[1] + [-reach, reach], autoscale_on=False)
-    line, near = region["line"], np.abs(region["line"][:, None] - centre) <= reach + 0.2
-    shown = region["returns"][near[:, 1]][:, near[:, 0]]
-    contours = ax.contour(
-        line[near[:, 0]], line[near[:, 1]], shown, 9, colors="#aaaaaa", linewidths=0.8
-    )
+    lines, return_at = np.linspace(centre - reach, centre + reach, 60).T, region["return_at"]
+    returns = return_at(np.stack(np.meshgrid(*lines), -1))
+    contours = ax.contour(*lines, returns, 9, colors="#aaaaaa", linewidths=0.8)
     ax.clabel(contours, fmt="%g", fontsize=8, colors=GREY)
     ax.plot([], [], color="#aaaaaa", linewidth=0.8, label="true return")
-    ax.contour(*(centre[:, None] + region["offsets"]), region["kls"], [delta], colors="black")
+    ax.contour(*np.moveaxis(region["grid"], -1, 0), region["kls"], [delta], colors="black")
     ax.plot([], [], color="black", label=r"your KL $= \delta$")
     ax.plot(*(centre + ellipse).T, "--", color=BLUE, label="Fisher ellipse")
     circle = centre + np.linalg.norm(plain) * unit
     ax.plot(*circle.T, ":", color=RED, linewidth=2, label="Euclidean circle")
     for step, colour, marker, name in ((plain, RED, "s", "plain"), (natural, BLUE, "^", "natural")):
-        label = f"{name} gradient:\nlinear gain {g @ step:.2f}"
+        gain = return_at(centre + step) - return_at(centre)
+        label = f"{name} gradient:\ntrue gain {gain:.2f}"
         ends = np.stack([centre, centre + step]).T
         ax.plot(
             *ends,
@@ -133,8 +151,8 @@ def trust_region(region: Mapping[str, Array], delta: float) -> Picture:
         )
     ax.plot(*centre, "ko", label="old policy")
     ax.set(
-        xlabel=r"$\theta_A$",
-        ylabel=r"$\theta_B$",
+        xlabel=rf"$\theta_\mathrm{{{region['names'][0]}}}$",
+        ylabel=rf"$\theta_\mathrm{{{region['names'][1]}}}$",
         title=rf"The trust region at $\delta$ = {delta:g}",
     )
     ax.set_aspect("equal")

@@ -51,12 +51,15 @@ def solvers(A: Array, b: Array, paths: Mapping[str, Array], shares: Mapping[str,
         plane.plot(*paths[name].T, **look)
         real.plot(np.arange(1, len(shares[name]) + 1), shares[name], **look)
     plane.plot(*solution, "k*", markersize=13, label="solution")
-    plane.set(xlabel="$x_A$", ylabel="$x_B$", title="Two states: solving F x = (1, 1)")
+    plane.set(xlabel="$x_1$", ylabel="$x_2$", title="Two states: solving F x = (1, 1)")
     plane.grid(False)
     plane.set_aspect("equal")
     plane.legend(handles=plane.lines[-1:], loc="upper left", fontsize=9)
-    real.set(xlabel="iterations", ylabel="share of the exact solution's gain", ylim=(0, 1.05))
+    real.set(xlabel="iterations", ylabel="share of the exact solution's gain", ylim=(0, 1.1))
     real.set_title("A neural policy")
+    for k in (k for k in (1, 3, 10) if k <= len(shares["conjugate gradients"])):
+        share = shares["conjugate gradients"][k - 1]
+        real.annotate(f"{share:.0%}", (k, share), (-6, 7), textcoords="offset points", color=BLUE)
     real.locator_params(axis="x", integer=True)
     real.legend(loc="lower right", fontsize=9)
     return figure
@@ -77,8 +80,8 @@ def damping(steps: Mapping[str, Array], usual: float) -> Picture:
 
 
 def line_search(search: Mapping[str, Any]) -> Picture:
-    """`search` comes from `real.line_search`."""
-    figure, (gain, kl) = panels(2, height=4.1)
+    """`search` comes from `neural.line_search`."""
+    figure, (gain, kl, truth) = panels(3, width=3.6, height=4.1)
     fractions, step, settings = search["fractions"], search["step"], search["settings"]
     predicted = search["expected"] * fractions
     gain.plot(fractions, predicted, "--", color=GREY, label="predicted gain")
@@ -89,7 +92,12 @@ def line_search(search: Mapping[str, Any]) -> Picture:
     kl.plot(fractions, settings.max_kl * fractions**2, "--", color=GREY, label="quadratic model")
     kl.axhline(settings.kl_slack * settings.max_kl, color="black", linestyle=":", label="KL limit")
     kl.set(ylabel="KL")
-    for ax in (gain, kl):
+    kl.set(yscale="log", ylim=(settings.max_kl / 100, None))
+    tried, returns = np.array(sorted(search["returns"].items())).T
+    truth.plot(tried, returns, color=BLUE, label="measured by running it")
+    truth.axhline(returns[0], color=GREY, linestyle="--", label="the old policy's")
+    truth.set(ylabel="true return, which the search cannot see")
+    for ax in (gain, kl, truth):
         ax.set_xlabel("fraction of the full step")
         ax.legend(fontsize=9)
     looks = {"accepted": (GREEN, "o"), "KL over the limit": (RED, "X")}
@@ -98,7 +106,8 @@ def line_search(search: Mapping[str, Any]) -> Picture:
         accepted = step.outcome == "accepted" and trial is step.trials[-1]
         why = "accepted" if accepted else trial.refusal
         colour, marker = looks.get(why, (ORANGE, "s"))
-        for ax, height in ((gain, trial.improvement), (kl, trial.kl)):
+        heights = trial.improvement, trial.kl, np.interp(trial.fraction, tried, returns)
+        for ax, height in zip((gain, kl, truth), heights, strict=True):
             (marks[why],) = ax.plot(trial.fraction, height, marker, color=colour, markersize=9)
             ax.annotate(
                 k, (trial.fraction, height), (-3, 8), textcoords="offset points", fontsize=9

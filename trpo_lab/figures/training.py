@@ -113,7 +113,7 @@ def _panel(ax: Any, history: History, name: str, legend: bool) -> None:
 
 def step_sizes(scans: Mapping[str, Any]) -> Picture:
     """A panel for each method's `experiments.Scan`."""
-    figure, axes = panels(len(scans), width=3.3, height=3.3, sharey=True)
+    figure, axes = panels(len(scans), width=2.7, height=3.3, sharey=True)
     for index, (ax, (method, scan)) in enumerate(zip(axes, scans.items(), strict=True)):
         _scan_band(ax, index, method, scan.values, scan.returns)
         ax.set(xlabel=_STEP_SIZES.get(scan.setting, scan.setting), title=method, ylim=(0, 510))
@@ -139,6 +139,8 @@ def limit_kept(scans: Mapping[str, Any]) -> Picture:
 def _scan_band(
     ax: Any, index: int, label: str, values: Sequence[float], scores: np.ndarray
 ) -> None:
-    ax.semilogx(values, np.median(scores, 1), marker=MARKERS[index], label=label, **series(index))
+    ax.semilogx(
+        values, np.median(scores, 1), marker=MARKERS[index % 5], label=label, **series(index)
+    )
     colour = series(index)["color"]
     ax.fill_between(values, scores.min(1), scores.max(1), color=colour, alpha=0.15, linewidth=0)

@@ -1,14 +1,17 @@
 """What only a notebook can show: a slider, a live curve, an animation, source code."""
 
 import inspect
-import os
 import time
+import traceback
+from base64 import b64encode
 from collections.abc import Callable
+from html import escape
 from typing import Any
 
+from IPython.core.getipython import get_ipython
 from IPython.display import Code, DisplayHandle, Image, Markdown, display
 
-from trpo_lab.figures.animation import side_by_side
+from trpo_lab.figures import animation
 from trpo_lab.figures.style import Picture
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.homework import toggle
@@ -24,6 +27,8 @@ from trpo_lab.train import Callback, Trainer
 
 
 def welcome() -> None:
+    if shell := get_ipython():
+        shell.set_custom_exc((KeyboardInterrupt,), _interrupted)
     names = [exercise.name for exercise in current().graded]
     if on := sorted(toggle.switched_on(names), key=names.index):
         print(f"SOLUTIONS ARE ON. The reference stands in for blank exercises: {', '.join(on)}.")
@@ -31,20 +36,45 @@ def welcome() -> None:
         print("The set-up works. On to part 1.")
 
 
+def _interrupted(shell: Any, kind: type, error: Any, stack: Any, tb_offset: Any = None) -> None:
+    """Show the student's own lines, in place of the whole stack of the lab and torch."""
+    own = [(f, n) for f, n in traceback.walk_tb(stack) if _is_the_students(f.f_globals)]
+    places = traceback.StackSummary.extract(iter(own[-3:]))
+    lines = [
+        f"  line {x.lineno}, in {x.name.replace('<module>', 'this cell')}:  {x.line}"
+        for x in places
+    ]
+    error._render_traceback_ = lambda: [
+        "Interrupted. Your variables and functions are kept.",
+        *lines,
+    ]
+    shell.showtraceback((kind, error, stack))
+
+
+def _is_the_students(scope: dict[str, Any]) -> bool:
+    return "__file__" not in scope or scope["__file__"].endswith("exercises.py")
+
+
 def slider(draw: Callable[[float], Picture], name: str, values: list[float], first: float) -> None:
-    """Redraw as a slider moves. Where widgets do not run, the still picture stays."""
-    picture = display(draw(first), display_id=True)
-    if os.environ.get("TRPO_LAB_STILL"):
-        return
-    try:
-        from ipywidgets import SelectionSlider
-    except ImportError:
-        return print("For a slider, install ipywidgets. Or change the last argument and rerun.")
-    control = SelectionSlider(
-        options=values, value=first, description=name, continuous_update=False
+    """All pictures are drawn now and stored in the notebook, so the slider needs no kernel."""
+    values = sorted({*values, first})
+    labels = [escape(f"{name} = {value:g}") for value in values]
+    pictures = [b64encode(draw(value)._repr_png_()).decode() for value in values]
+    start = values.index(first)
+    frames = [
+        f'<div class="frame"{" hidden" * (i != start)}>{label}<br>'
+        f'<img alt="The picture for {label}" src="data:image/png;base64,{picture}"></div>'
+        for i, (label, picture) in enumerate(zip(labels, pictures, strict=True))
+    ]
+    move = (
+        "this.parentNode.querySelectorAll('.frame').forEach((x, i) => x.hidden = i != this.value)"
     )
-    control.observe(lambda change: picture.update(draw(change.new)), "value")
-    display(control)
+    control = (
+        f'<input type="range" min="0" max="{len(values) - 1}" value="{start}" autocomplete="off" '
+        f'aria-label="{escape(name)}" oninput="{move}">'
+    )
+    html = f"<div>{control}{''.join(frames)}</div>"
+    display({"text/html": html, "image/png": pictures[start]}, raw=True)
 
 
 def live_curve(title: str) -> Callback:
@@ -61,14 +91,21 @@ def live_curve(title: str) -> Callback:
     return redraw
 
 
-def result(run: Run) -> Image:
+def result(run: Run) -> Image | None:
     """The score, and an episode each of the untrained and the trained policy from one start."""
     name, settings = run.summary["env"], Settings(**run.summary["settings"])
     print(f"{run.describe()} Evaluation takes the most likely action; the curve, sampled ones.")
+    task = name.partition("-")[0]
+    if task not in animation.TASKS:
+        return print(f"Only these are drawn here: {', '.join(animation.TASKS)}.")
     with make_env(name) as env, seeded(settings.seed):
         untrained = Policy(env.observation_space, env.action_space, settings)
-        episodes = [play(policy, env, lambda obs: obs, 199) for policy in (untrained, run.policy)]
-    return Image(side_by_side(name, *episodes), alt=f"{name}, before and after training")
+        episodes = [
+            play(policy, env, lambda obs: obs, animation.STEPS)
+            for policy in (untrained, run.policy)
+        ]
+    alt = f"{name}, before and after training"  # as metadata, since Colab's Image has no alt=
+    return Image(animation.side_by_side(task, *episodes), metadata={"alt": alt})
 
 
 def glossary(*names: str) -> Markdown:

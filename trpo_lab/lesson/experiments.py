@@ -28,6 +28,7 @@ SHORT_CARTPOLE: dict[str, Any] = {
     "critic": "linear",
     "normalize_obs": False,
     "fisher_fraction": 0.25,
+    "minibatch": 1024,
 }
 
 
@@ -75,17 +76,18 @@ def scan(
     for value, seed in _with_bar([(value, seed) for value in values for seed in seeds], method):
         changes = SHORT_CARTPOLE | settings | {"method": method, setting: value, "seed": seed}
         trainer = trained(fns, "CartPole-v1", **changes)
-        results.append((_sampled_return(trainer), max(row["kl"] for row in trainer.history)))
+        results.append((sampled_return(trainer), max(row["kl"] for row in trainer.history)))
     returns, kls = np.array(results).T.reshape(2, len(values), len(seeds))
     return Scan(setting, values, returns, kls)
 
 
-def _sampled_return(trainer: Trainer, episodes: int = 32) -> float:
-    envs = make_vector_env(trainer.env, episodes, fast=True)
+def sampled_return(trainer: Trainer, episodes: int = 32) -> float:
+    """The policy's mean return with sampled actions, from the same starts and noise each time."""
+    envs, rng = make_vector_env(trainer.env, episodes, fast=True), np.random.default_rng(0)
     obs, _ = envs.reset(seed=0)
     total, running = 0.0, np.ones(episodes, dtype=bool)
     while running.any():
-        obs, rewards, terminated, truncated, _ = envs.step(trainer.policy.act(obs, trainer.rng))
+        obs, rewards, terminated, truncated, _ = envs.step(trainer.policy.act(obs, rng))
         total += rewards[running].sum()
         running &= ~(terminated | truncated)
     return total / episodes

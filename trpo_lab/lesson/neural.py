@@ -9,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trpo_lab.errors import LabError
 from trpo_lab.functions import Functions
+from trpo_lab.lesson.experiments import sampled_return
 from trpo_lab.presets import settings_for
 from trpo_lab.step import loss_and_kl, trpo_step, value_and_grad
 from trpo_lab.train import Trainer
@@ -19,16 +21,16 @@ class Batch:
     """One batch of Pendulum, from a policy that has had `iterations` of training."""
 
     def __init__(self, fns: Functions, seed: int = 0, iterations: int = 0, **settings: Any) -> None:
-        self.fns = fns
-        self.settings = settings_for("Pendulum-v1", seed=seed, n_envs=16, horizon=32, **settings)
-        trainer = Trainer("Pendulum-v1", fns, self.settings)
+        size = {} if iterations else {"n_envs": 16, "horizon": 32}
+        self.fns, self.settings = fns, settings_for("Pendulum-v1", seed=seed, **size | settings)
+        self.trainer = trainer = Trainer("Pendulum-v1", fns, self.settings)
         for _ in range(iterations):
             trainer.iterate()
         self.problem = trainer.estimate(trainer.collector.collect(self.settings.horizon))[0]
         self.theta = self.problem.theta_old.double()
 
     def f_kl(self, dtype: torch.dtype = torch.float64) -> Callable[[Tensor], Tensor]:
-        dists, obs = self.problem.dists, self.problem.obs
+        dists, obs = self.problem.dists, self.problem.obs[:512]
         old = dists(self.theta.to(dtype), obs)
         return lambda theta: self.fns.compute_kl(old, dists(theta, obs))
 
@@ -112,16 +114,23 @@ def damped_steps(batch: Batch, dampings: Sequence[float], max_kl: float) -> dict
 
 
 def line_search(batch: Batch, **changes: Any) -> dict[str, Any]:
-    """One real TRPO step, and the gain and the KL all along its direction."""
-    settings = settings_for(None, **vars(batch.settings) | changes)
+    """One real TRPO step, and the gain, the KL and the true return along its direction."""
+    settings = settings_for(None, **vars(batch.settings) | {"method": "trpo"} | changes)
     step = trpo_step(batch.fns, batch.problem, settings)
-    assert step.full_step is not None, step.outcome
+    if step.full_step is None:
+        raise LabError(f"There is no step to search along: {step.outcome}. Try more damping.")
     measure, theta = loss_and_kl(batch.fns, batch.problem, settings), batch.problem.theta_old
     fractions = np.linspace(0, 1.05, 64)
     losses, kls = np.array(
         [list(map(float, measure(theta - t * step.full_step))) for t in fractions]
     ).T
+    returns = {}
+    for t in {0.0, 1.0, *(trial.fraction for trial in step.trials)}:
+        batch.trainer.policy.set_theta(theta - t * step.full_step)
+        returns[t] = sampled_return(batch.trainer)
+    batch.trainer.policy.set_theta(theta)
     return {
+        "returns": returns,
         "fractions": fractions,
         "gains": losses[0] - losses,
         "kls": kls,

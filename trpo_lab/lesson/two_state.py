@@ -1,11 +1,13 @@
 """A problem so small that everything about it is exact, and can be drawn in the plane.
 
-Two states, A and B; two actions, stay and switch. Staying pays 1 in A and 2 in B, switching
+Two states, 1 and 2; two actions, stay and switch. Staying pays the state's number, and switching
 pays 0. theta, (2,), holds the logit of staying in each state.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +22,7 @@ GAMMA = 0.9
 FIRST_STATE = torch.tensor([0.8, 0.2], dtype=torch.float64)
 PAY = torch.tensor([1.0, 2.0], dtype=torch.float64)
 START = torch.tensor([0.9, 0.1], dtype=torch.float64).logit()
-BEST_RETURN = 18.4  # switch in A, stay in B
+BEST_RETURN = 18.4  # switch in 1, stay in 2
 STATES, ACTIONS = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 0, 1])  # action 0 is stay
 
 
@@ -42,7 +44,7 @@ def true_return(theta: Tensor) -> Tensor:
 
 
 def landscape(size: float = 10) -> tuple[np.ndarray, np.ndarray]:
-    """Grid lines, (n,), and the true return over them, indexed [theta_B, theta_A]."""
+    """Grid lines, (n,), and the true return over them, indexed [theta_2, theta_1]."""
     line = torch.linspace(-size, size, 121, dtype=torch.float64)
     grid = torch.stack(torch.meshgrid(line, line, indexing="xy"), -1)
     return line.numpy(), true_return(grid).numpy()
@@ -50,6 +52,9 @@ def landscape(size: float = 10) -> tuple[np.ndarray, np.ndarray]:
 
 class Around:
     """The surrogate and the KL near one old policy, computed by your functions."""
+
+    names = "1", "2"  # of the parameters
+    features = torch.eye(2, dtype=torch.float64)  # logits = features @ parameters
 
     def __init__(self, fns: Functions, theta_old: Tensor = START) -> None:
         self.fns, self.theta_old = fns, theta_old
@@ -97,26 +102,42 @@ class Around:
         points = [self.theta_old + t * direction / direction.norm() for t in distances]
         return np.array([[float(curve(theta)) for theta in points] for curve in curves])
 
-    def region(self) -> dict[str, np.ndarray]:
-        """All that `figures.trust_region` draws."""
-        line, returns = landscape()
+    def region(self) -> dict[str, Any]:
+        """All that `figures.trust_region` draws, in the parameters that `features` stands for."""
         offsets = 12 * np.linspace(-1, 1, 121) ** 3  # dense where the small regions are
-        # Each parameter belongs to one state, so the KL on a grid is a sum of two curves.
-        in_a, in_b = (self.along(axis, offsets, self.kl)[0] for axis in torch.eye(2))
+        logits = self.theta_old + torch.tensor(np.stack(np.meshgrid(offsets, offsets), -1))
+        # Each logit belongs to one state, so the KL on a grid is a sum of two curves.
+        first, second = (self.along(axis, offsets, self.kl)[0] for axis in torch.eye(2))
+        features, inverse = self.features, self.features.inverse()
         return {
-            "line": line,
-            "returns": returns,
-            "centre": self.theta_old.numpy(),
-            "offsets": offsets,
-            "kls": in_a[None, :] + in_b[:, None],
-            "fisher": self.fisher().numpy(),
-            "gradient": self.gradient().numpy(),
+            "names": self.names,
+            "centre": (inverse @ self.theta_old).numpy(),
+            "grid": (logits @ inverse.T).numpy(),
+            "kls": first[None, :] + second[:, None],
+            "return_at": lambda thetas: true_return(torch.tensor(thetas) @ features.T).numpy(),
+            "fisher": (features.T @ self.fisher() @ features).numpy(),
+            "gradient": (features.T @ self.gradient()).numpy(),
         }
 
     def trpo(self, max_kl: float) -> Tensor:
         settings = Settings(max_kl=max_kl, damping=1e-8, fisher_fraction=1)
         fns = replace(self.fns, compute_kl=self._weighted_kl)
         return trpo_step(fns, self.problem, settings).theta
+
+
+class Neuron(Around):
+    """The smallest network: in state s, the logit of staying is bias + weight * s."""
+
+    names = "bias", "weight"
+    features = torch.tensor([[1.0, 1], [1, 2]], dtype=torch.float64)
+
+    def __init__(self, fns: Functions, stays: tuple[float, float] = (0.8, 0.9)) -> None:
+        super().__init__(fns, torch.tensor(stays, dtype=torch.float64).logit())
+
+    def along_bias(self, changes: np.ndarray) -> np.ndarray:
+        """The true return and the surrogate's prediction, (2, changes)."""
+        thetas = [self.theta_old + change for change in changes]
+        return np.array([[float(f(x)) for x in thetas] for f in (true_return, self.surrogate)])
 
 
 def climb(update: Callable[[Tensor], Tensor], most: int = 600) -> tuple[np.ndarray, np.ndarray]:
@@ -127,6 +148,7 @@ def climb(update: Callable[[Tensor], Tensor], most: int = 600) -> tuple[np.ndarr
     return torch.stack(path).numpy(), true_return(torch.stack(path)).numpy()
 
 
+@cache
 def plain_gradient(rate: float) -> tuple[np.ndarray, np.ndarray]:
     return climb(lambda theta: theta + rate * value_and_grad(true_return, theta)[1])
 

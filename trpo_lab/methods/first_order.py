@@ -35,7 +35,7 @@ class GradientUpdate:
 
 
 class FirstOrderUpdate(GradientUpdate):
-    """Epochs of Adam on minibatches, which stop once the KL has passed the limit."""
+    """Epochs of Adam on L + kl_penalty * D, which stop once the KL has passed the limit."""
 
     def __init__(self, theta: Tensor, rng: np.random.Generator) -> None:
         super().__init__(theta, rng)
@@ -62,7 +62,12 @@ class FirstOrderUpdate(GradientUpdate):
     ) -> Tensor:
         obs, acts, advs = problem.obs[rows], problem.acts[rows], problem.advs[rows]
         measure = loss_and_kl(fns, replace(problem, obs=obs, acts=acts, advs=advs), settings)
-        return value_and_grad(lambda theta: measure(theta)[0], self.theta)[1]
+
+        def penalised(theta: Tensor) -> Tensor:
+            loss, kl = measure(theta)
+            return loss + settings.kl_penalty * kl if settings.kl_penalty else loss
+
+        return value_and_grad(penalised, self.theta)[1]
 
     def state_dict(self) -> dict[str, Any]:
         return self.adam.state_dict()

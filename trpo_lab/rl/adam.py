@@ -23,7 +23,7 @@ class Adam:
     def step(self, grads: Sequence[Tensor], lr: float, weight_decay: float = 0.0) -> None:
         adam(
             *(self.params, list(grads), self.means, self.squares, [], self.counts),
-            fused=True,
+            fused=torch.__version__ >= "2.4",  # before that, only on a GPU
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 import torch
 
@@ -27,8 +27,14 @@ def seeded(seed: int) -> Iterator[None]:
 
 def uncompiled() -> AbstractContextManager[object]:
     """Let `torch.compile` do nothing, from now or in a block: it has no second derivatives."""
-    in_use = "torch._dynamo" in sys.modules  # which takes seconds to import
-    return torch.compiler.set_stance("force_eager") if in_use else nullcontext()
+    if "torch._dynamo" not in sys.modules:  # which takes seconds to import
+        return nullcontext()
+    if torch.__version__ >= "2.6":
+        return torch.compiler.set_stance("force_eager")
+    undo = ExitStack()
+    undo.callback(setattr, torch._dynamo.config, "disable", torch._dynamo.config.disable)
+    torch._dynamo.config.disable = True
+    return undo
 
 
 @contextmanager

@@ -149,7 +149,8 @@ def _mend_splits(
 
 def parses(text: str) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):  # the parser's remarks on style
+        with warnings.catch_warnings():  # the parser's remarks on style
+            warnings.simplefilter("ignore")
             compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     except UNPARSABLE:
         return False

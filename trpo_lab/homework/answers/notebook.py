@@ -33,7 +33,8 @@ def notebook_cells(text: str, name: str, repairs: list[str]) -> Cells:
         if "cells" in data:
             data["nbformat"] = 4
             data["cells"] = [cell | {"metadata": _metadata(cell)} for cell in data["cells"]]
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             notebook = nbformat.versions[data["nbformat"]].to_notebook_json(data)
             return [cell for cell in nbformat.convert(notebook, 4).cells if "cell_type" in cell]
     except Exception as error:  # it raises whatever the damage leads to

@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Self
 
 from trpo_lab.homework import stubs
 from trpo_lab.homework.answers.cells import STANDBY, Document, read_documents
@@ -30,7 +29,7 @@ class Source:
                 self.providers[name].append(index)
 
     @classmethod
-    def read(cls, path: Path, exercises: Collection[str]) -> Self:
+    def read(cls, path: Path, exercises: Collection[str]) -> "Source":
         return cls(read_documents(path.name, path.read_bytes(), exercises)[0], exercises)
 
     def needed(self, roots: Iterable[int], until: int | None = None, but: str = "") -> list[int]:

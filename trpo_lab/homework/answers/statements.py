@@ -41,7 +41,8 @@ def statements_of(
     cells: Iterable[Cell], exercises: Collection[str], repairs: list[str]
 ) -> list[Statement]:
     reader = _Reader(exercises, time.thread_time() + READING_SECONDS)
-    with warnings.catch_warnings(action="ignore"):  # the parser's remarks on students' style
+    with warnings.catch_warnings():  # the parser's remarks on students' style
+        warnings.simplefilter("ignore")
         return [s for c in cells for s in reader.read(c, [] if c.kind == STANDBY else repairs)]
 
 

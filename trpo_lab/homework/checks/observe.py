@@ -142,7 +142,8 @@ def undisturbed() -> Iterator[None]:
     )
     torch.set_default_dtype(torch.float32)
     try:
-        with seeded(0), uncompiled(), warnings.catch_warnings(action="ignore"):
+        with seeded(0), uncompiled(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             yield
     finally:
         torch.set_default_dtype(dtype)

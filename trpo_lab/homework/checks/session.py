@@ -15,6 +15,7 @@ from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.answers.notebook import cells_run
 from trpo_lab.homework.assignment import current
+from trpo_lab.homework.checks.quiet import quietened
 from trpo_lab.homework.checks.verdict import Verdict, check, not_written
 from trpo_lab.homework.exercise import Exercise
 from trpo_lab.rl.torch_state import uncompiled
@@ -83,10 +84,12 @@ def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
         require_pass(task, fn, f"This cell waits for {task.label} to pass its check.\n\n")
     if stand_ins := [name for name, fn in written.items() if origin_of(fn) == REFERENCE]:
         print(f"Solutions are on: using {REFERENCE} for {', '.join(stand_ins)}.")
+    written |= {name: quietened(fn, name) for name, fn in written.items() if _may_print(fn)}
     return record_of(dict.fromkeys(TRPO_NEEDS, _not_asked_for) | written)
 
 
 def require_pass(exercise: Exercise, fn: Function, preface: str = "") -> Verdict:
+    fn = getattr(fn, "aloud", fn)
     parts = _ingredients(fn, [exercise])
     if any(hasattr(part, "_torchdynamo_orig_callable") for part in parts):
         uncompiled()  # from now on, as training differentiates it twice too
@@ -163,6 +166,15 @@ def _ingredients(thing: Any, found: list[Any]) -> list[Any]:
             else:
                 found.append(other)
     return found
+
+
+def _may_print(fn: Function) -> bool:
+    methods = [type(fn).__call__, getattr(fn, "forward", None), getattr(fn, "func", None)]
+    parts = [part for start in (fn, *methods) for part in _ingredients(start, [])]
+    codes = list(filter(inspect.iscode, parts))
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+    return any({"print", "pprint", "stdout"} & set(code.co_names) for code in codes)
 
 
 def _not_asked_for(*args: Any, **kwargs: Any) -> NoReturn:

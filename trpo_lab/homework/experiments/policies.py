@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +30,7 @@ class Pair:
     new: dict[str, Array]
 
     @classmethod
-    def draw(cls, bench: Bench, family: str, shape: tuple[int, ...], gap: Any = 1.0) -> Self:
+    def draw(cls, bench: Bench, family: str, shape: tuple[int, ...], gap: Any = 1.0) -> "Pair":
         """`gap`, for all states or for each, is how far the new policy moves."""
         first, move, spread, stretch = bench.rng.uniform(-1, 1, (4, *shape))
         gap = np.reshape(gap, [-1] + [1] * (len(shape) - 1))
@@ -43,7 +43,7 @@ class Pair:
     def dists(self) -> list[Any]:
         return list(KlProbe(vars(self), torch.float64, Behaviour()).args.values())
 
-    def picked(self, index: Any) -> Self:
+    def picked(self, index: Any) -> "Pair":
         old, new = ({k: x[index] for k, x in side.items()} for side in (self.old, self.new))
         return replace(self, old=old, new=new)
 
