@@ -28,7 +28,7 @@ SETS = {
     "oldest": (
         "python=3.10 pytorch=2.1.0=cpu* numpy=1.26.0",
         "gymnasium==1.1.0 numpy==1.26.0 matplotlib==3.8.0 tqdm==4.66.0 pillow==10.1.0 "
-        "ipython==7.34.0 nbformat==5.7.0 beautifulsoup4==4.10.0 filelock==3.12.0 pytest==8.0.0 "
+        "ipython==7.34.0 nbformat==5.7.0 beautifulsoup4==4.13.0 filelock==3.12.0 pytest==8.0.0 "
         "jupyterlab==4.2.0 jinja2==3.1.0",
     ),
     "colab": (  # googlecolab/backend-info lists what Colab has today
@@ -44,7 +44,7 @@ _VERSIONS = """import importlib.metadata as m, platform, sys
 print("Python", platform.python_version(), *(x + " " + m.version(x) for x in sys.argv[1:]))"""
 _LIBRARIES = "torch", "gymnasium", "numpy", "matplotlib", "ipython"
 # In place of Colab's own module, which gets the notebook from the browser.
-_COLAB = """import json, pathlib, sys, types
+COLAB = """import json, pathlib, sys, types
 colab = sys.modules["google.colab"] = types.ModuleType("google.colab")
 reply = {{"ipynb": json.loads(pathlib.Path({book!r}).read_bytes())}}
 colab._message = types.SimpleNamespace(blocking_request=lambda *args, **options: reply)
@@ -93,7 +93,7 @@ def worked(python: Path, handout: Path, on_colab: bool) -> Path:
         handout = folder / handout.name
     write_atomic(saved, nbformat.writes(book))
     if on_colab:
-        book.cells.insert(0, nbformat.v4.new_code_cell(_COLAB.format(book=str(saved))))
+        book.cells.insert(0, nbformat.v4.new_code_cell(COLAB.format(book=str(saved))))
     running = saved.with_name(".running.ipynb")
     write_atomic(running, nbformat.writes(book))
     call(python, "-c", _RUN, running, folder)

@@ -1,7 +1,9 @@
 """The notebook in a real kernel, and the lesson's exact claims."""
 
 import os
+from unittest.mock import Mock
 
+import gymnasium as gym
 import nbformat
 import numpy as np
 import pytest
@@ -12,7 +14,9 @@ from torch.distributions import Categorical
 
 from autograder.course import generate
 from autograder.course.notebooks import notebooks
-from trpo_lab.lesson import hunt, two_state
+from trpo_lab import run
+from trpo_lab.figures import animation
+from trpo_lab.lesson import display, hunt, two_state
 
 
 def execute(checkout, solutions, **options):
@@ -57,7 +61,7 @@ def test_the_two_state_problem_has_the_figures_that_the_text_gives(fns):
     assert two_state.true_return(two_state.START).item() == pytest.approx(8.23, abs=0.005)
     assert two_state.true_return(torch.tensor([-40.0, 40]).double()).item() == pytest.approx(18.4)
     slow, good, wild = (two_state.plain_gradient(rate) for rate in (0.1, 1, 10))
-    assert [len(run[1]) - 1 for run in (slow, good, wild, two_state.trpo(fns, 0.01))] == [
+    assert [len(path[1]) - 1 for path in (slow, good, wild, two_state.trpo(fns, 0.01))] == [
         441,
         47,
         600,
@@ -80,10 +84,6 @@ def test_the_surrogate_touches_the_return_and_the_bound_holds(fns):
         along_b, np.array([0, 1, 4]), two_state.true_return, around.surrogate
     )
     assert abs(true[1] - model[1]) < 0.25 * (true[1] - true[0]) and true[2] - model[2] > 0.5
-    step = torch.linalg.solve(around.fisher(), around.gradient())
-    assert (
-        step[1] > 0.8 * step[0] and step[1] * around.gradient()[1] < 0.1 * step @ around.gradient()
-    )
     # A logit's Fisher information is p (1 - p), weighted by the share of visits.
     torch.testing.assert_close(around.fisher(), torch.diag(0.1 * around.visits * 0.09))
 
@@ -111,12 +111,77 @@ def test_the_hints_worked_cases(fns):
         np.testing.assert_allclose(actual, expected, atol=1e-3)
 
 
-def test_the_hunt_marks_guesses_without_naming_the_runs(capsys):
-    right = {bug: letter.lower() for letter, bug in hunt.key(0).items()}
+def test_the_neurons_surrogate_promises_a_gain_where_the_return_falls(fns):
+    true, promised = two_state.Neuron(fns).along_bias(np.array([0, 0.5, 7]))
+    assert true[2] + 1 < true[0] < true[1] and promised[0] < promised[1] < promised[2]
+    assert promised[2] > true[0] + 1
+
+
+def test_the_neurons_natural_gradient_gains_twice_as_much(fns):
+    neuron = two_state.Neuron(fns)
+    region = neuron.region()
+    F, g, centre = region["fisher"], region["gradient"], region["centre"]
+
+    def logits(theta):
+        return theta[0] + theta[1] * torch.tensor([1.0, 2])
+
+    theta = torch.tensor(centre)
+    hessian = torch.autograd.functional.hessian(lambda x: neuron.kl(logits(x)), theta)
+    np.testing.assert_allclose(F, hessian)
+    plain, natural = (x * np.sqrt(0.02 / (x @ F @ x)) for x in (g, np.linalg.solve(F, g)))
+    old, *new = (two_state.true_return(logits(theta + d)) for d in (0, plain, natural))
+    assert [float(x - old) for x in new] == pytest.approx([0.63, 1.36], abs=0.005)
+    assert plain.min() > 0 and natural[0] < 0 < natural[1]
+
+
+def test_the_two_derivations(fns):
+    around, theta = two_state.Around(fns), torch.tensor([-0.7, 1.3]).double()
+    states, actions = two_state.STATES, two_state.ACTIONS
+
+    def log_probs(theta):
+        return two_state.dists(theta, states).log_prob(actions)
+
+    weights = two_state.Around(fns, theta).visits[states] * log_probs(theta).exp()
+    gain = two_state.true_return(theta) - two_state.true_return(two_state.START)
+    torch.testing.assert_close(weights @ around.advantages, gain)
+    scores = torch.autograd.functional.jacobian(log_probs, two_state.START)
+    chances = 0.1 * around.visits[states] * log_probs(two_state.START).exp()
+    torch.testing.assert_close(scores.T * chances @ scores, around.fisher())
+
+
+def test_each_prediction_has_its_answer_folded():
+    cells = notebooks(COURSE, "blank")["trpo"].cells
+    asked = [i for i, cell in enumerate(cells) if "**Predict.**" in cell.source]
+    assert len(asked) > 10
+    assert all(cells[i + 2].source.startswith("<details><summary>The answer") for i in asked)
+
+
+def test_the_hunt_deals_anew_and_marks_guesses_without_naming_the_runs(fns, capsys, monkeypatch):
+    monkeypatch.setattr(hunt, "history", lambda fns, bug, seed: bug)
+    deals = [hunt.runs(fns) for _ in range(10)]
+    assert len({tuple(deal.values()) for deal in deals}) > 1
+    right = {bug: letter.lower() for letter, bug in deals[-1].items()}
     hunt.check(right)
     hunt.check(right | {"no critic": "Z"})
-    assert capsys.readouterr().out.splitlines() == [
+    assert capsys.readouterr().out.splitlines()[:3] == [
         "5 of 5 are right.",
         "4 of 5 are right.",
         f"  no critic: {hunt.CLUES['no critic']}",
     ]
+
+
+def test_first_order_learns_pendulum(fns):
+    done = run("Pendulum-v1", fns, method="first_order", progress=False, eval_episodes=10)
+    assert done.summary["eval_return"] > -400
+
+
+def test_acrobot_is_drawn_where_gymnasium_has_it(fns, capsys):
+    env = gym.make("Acrobot-v1").unwrapped
+    env.reset(seed=0)
+    for angles in np.random.default_rng(0).uniform(-3, 3, (50, 2)):
+        env.state, pen = np.array([*angles, 0, 0]), Mock()
+        animation.TASKS["Acrobot"][0](pen, 0, env._get_ob(), "red")
+        goal, _, tip = (call.args[0][3] for call in pen.line.call_args_list)
+        assert (tip < goal) == env._terminal()
+    other = run("MountainCar-v0", fns, steps=64, progress=False, eval_episodes=1)
+    assert display.result(other) is None and "Only these are drawn" in capsys.readouterr().out

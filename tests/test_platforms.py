@@ -193,3 +193,11 @@ def test_the_gradescope_script_in_its_layout(tmp_path):
     results = json.loads((root / "results/results.json").read_bytes())
     assert results["score"] == sum(test["score"] for test in results["tests"]) == 96
     assert results["output_format"] == "text" and "damping" in results["tests"][3]["output"]
+
+    # The grader dies, as it does on a Python whose torch cannot be imported.
+    write(root, {"source/torch.py": "raise AttributeError('broken')"})
+    subprocess.run(
+        ["bash", root / "run_autograder"], env=os.environ | {"TRPO_LAB_VENV": sys.prefix}
+    )
+    results = json.loads((root / "results/results.json").read_bytes())
+    assert results["score"] == 0 and results["output"].startswith("NOT GRADED")

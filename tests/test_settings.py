@@ -51,6 +51,7 @@ CHANGES = {
     "lr_decay": ([True], FIRST_ORDER),
     "epochs": ([1], FIRST_ORDER),
     "minibatch": ([16], FIRST_ORDER),
+    "kl_penalty": ([10.0], FIRST_ORDER),
     "max_grad_norm": ([1e-3], FIRST_ORDER),
     "critic": (["zero", "time", "linear", "lbfgs"], {}),
     "critic_hidden": ([(5,)], {}),

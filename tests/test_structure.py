@@ -1,14 +1,17 @@
 """The direction of imports, and what an installation holds."""
 
 import ast
+import posixpath
 import re
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
 from helpers import COURSE, ROOT, python
+from packaging.requirements import Requirement
 
 import trpo_lab
+from autograder.course import requirements
 from autograder.course.release import handout_files
 from autograder.rubric import tomllib
 from trpo_lab.homework.answers import work
@@ -117,12 +120,30 @@ def test_the_handout_asks_for_the_kits_libraries_and_imports_no_other():
         for text in ((ROOT / "pyproject.toml").read_bytes(), files["pyproject.toml"])
     )
     assert set(theirs) < set(ours)
-    assert files["requirements.txt"].split()[0] in (ROOT / "requirements.txt").read_bytes()
+    assert "==2" not in str(theirs) + files["requirements.txt"].decode()
     shipped = [m for m, path in MODULES.items() if path.relative_to(ROOT).as_posix() in files]
     tops = {
         name.partition(".")[0] for m in shipped for name in imports_of(m, MODULES[m].read_bytes())
     }
     assert not tops & {"jinja2", "jupytext", "pyseccomp", "solutions"} and "torch" in tops
+
+
+def test_the_kit_pins_torch_on_linux_alone():
+    pin = Requirement(requirements.tested_torch())
+    machines = [("linux", "3.10"), ("linux", "3.15"), ("darwin", "3.12"), ("win32", "3.12")]
+    pinned = [pin.marker.evaluate({"sys_platform": x, "python_version": v}) for x, v in machines]
+    assert pinned == [True, False, False, False]
+
+
+def test_every_link_of_the_handout_leads_to_a_file_in_it():
+    files = handout_files(COURSE)
+    pages = {name: x.decode() for name, x in files.items() if name.endswith((".md", ".ipynb"))}
+    links = {
+        posixpath.normpath(posixpath.join(name, "..", link))
+        for name, text in pages.items()
+        for link in re.findall(r"\]\((?!https:)([\w./]+)", text)
+    }
+    assert {"docs/students.md", "docs/trainer.md", "trpo_lab/step.py"} <= links <= set(files)
 
 
 def test_help_imports_no_torch():

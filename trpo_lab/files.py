@@ -35,6 +35,7 @@ def locked(folder: Path) -> Iterator[None]:
     if folder.is_file():
         raise LabError(f"{folder} is a file. Choose a new folder.")
     made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
