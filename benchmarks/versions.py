@@ -36,7 +36,7 @@ SETS = {
         "ipython==7.34.0 ipykernel==6.17.1 jupyter_client==7.4.9 matplotlib==3.10.0 "
         "gymnasium==1.2.* pillow==11.3.0 pytest==8.4.*",
     ),
-    "gradescope": ("python=3.10 pytorch=2.13.0=cpu*", ""),
+    "gradescope": ("python=3.10 pytorch=*=cpu*", ""),  # Ubuntu 22.04 has Python 3.10
     "newest": ("pytorch=*=cpu*", ""),
     "newest-python": ("python>=3.14 pytorch=*=cpu*", ""),
 }
