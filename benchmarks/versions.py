@@ -28,7 +28,7 @@ SETS = {
     "oldest": (
         "python=3.10 pytorch=2.1.0=cpu* numpy=1.26.0",
         "gymnasium==1.1.0 numpy==1.26.0 matplotlib==3.8.0 tqdm==4.66.0 pillow==10.1.0 "
-        "ipython==7.34.0 nbformat==5.7.0 beautifulsoup4==4.13.0 filelock==3.12.0 pytest==8.0.0 "
+        "ipython==7.34.0 nbformat==5.7.0 beautifulsoup4==4.13.5 filelock==3.12.0 pytest==8.0.0 "
         "jupyterlab==4.2.0 jinja2==3.1.0",
     ),
     "colab": (  # googlecolab/backend-info lists what Colab has today

@@ -61,6 +61,7 @@ def test_generated_notebooks_score_as_test_once_says_in_a_real_kernel(tmp_path):
         ([STUB, {"cell_type": "markdown", "source": f"Mine:\n```python\n{GOOD}\n```"}], {}),
         ([STUB, "%%writefile ../trpo_lab/exercises.py\n" + GOOD], {}),
         ([{"cell_type": "markdown", "source": BAD}], {"a.py": GOOD}),
+        (["import IPython", GOOD.replace("compute_kl", "mine") + "\nmine", "compute_kl = _"], {}),
         (["@torch.compile\n" + GOOD], {}),
         ([f"class KL(torch.nn.Module):\n  def forward(self, p, q): return {EXACT}.mean()", "compute_kl = KL()"], {}),
         (["import matplotlib.pyplot as plt", GOOD.replace("return", "x, y, w, h = plt.figure().bbox.bounds; plt.close(); return")], {}),

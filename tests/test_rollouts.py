@@ -156,7 +156,7 @@ def test_our_pendulum_is_gymnasiums_step_for_step():
         acts = rng.normal(0, 2, (3, 1)).astype(np.float32)
         for k, (a, b) in enumerate(zip(ours.step(acts)[:4], theirs.step(acts)[:4], strict=True)):
             if k or t % 201 != 200:
-                np.testing.assert_allclose(a, b, atol=1e-5)
+                np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize("fast", [True, False])

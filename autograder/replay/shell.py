@@ -68,6 +68,7 @@ def new_shell(main: ModuleType, finder: Finder) -> InteractiveShell:
     Shell.clear_instance()
     kept = dict(vars(main))
     shell = Shell.instance(user_module=main, config=Config({"HistoryManager": {"enabled": False}}))
+    vars(main).pop("_", None)  # IPython's empty one would be taken for the student's own
     vars(main).update(kept)
     timer: Any = shell.find_line_magic("timeit")
     magics: dict[str, Any] = dict.fromkeys(_IGNORED.split(), ignored)
