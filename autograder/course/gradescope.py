@@ -48,9 +48,9 @@ def _libraries(course: Course) -> list[str]:
                 names = [getattr(node, "module", None) or alias.name for alias in node.names]
                 modules |= {name.partition(".")[0] for name in names}
     installed, ours = packages_distributions(), requirements.for_students()
-    names = {name for module in modules - {"trpo_lab"} for name in installed.get(module, ())}
-    names -= set(map(requirements.name_in, ours))
-    return [*(line for line in ours if not line.startswith("pytest")), *sorted(names), "pyseccomp"]
+    more = {name for module in modules - {"trpo_lab"} for name in installed.get(module, ())}
+    more -= set(map(requirements.name_in, ours))
+    return [*(line for line in ours if not line.startswith("pytest")), *sorted(more), "pyseccomp"]
 
 
 def run(folder: str) -> None:

@@ -45,7 +45,7 @@
 # | $\mathrm{Adv}$, $V$, $\rho$ | the old policy's advantage, and its value; discounted visits to a state | 2 |
 # | $L$, $N$, $\tau$ | the surrogate loss; the samples in a batch; total variation | 2 |
 # | $D$, $\delta$, $F$, $d$ | the mean KL; its limit; the Fisher matrix; a step | 3 |
-# | $g$, $x$, $v$, $\varepsilon$, $c$ | the gradient of $L$; the natural gradient; any vector; a finite difference's step; the damping | 4 |
+# | $g$, $x$, $v$, $\varepsilon$, $c$ | the gradient of $L$, and its natural gradient; any vector; a finite difference's step; the damping | 4 |
 # | $A$, $b$, $r$, $p$, $\alpha$, $\beta$ | CG's matrix, right-hand side, residual, direction, and two coefficients | 5 |
 # | $f$, $t$ | what the line search lowers; a fraction of the step | 6 |
 #
@@ -139,7 +139,7 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 #
 # <details><summary>Derivation: the performance-difference identity</summary>
 #
-# Let $V$ be the old policy's value function. By definition, $\mathrm{Adv}(s_k, a_k)$ is the expectation of $\text{reward}_k + \gamma V(s_{k+1}) - V(s_k)$. Run the *new* policy, and add these up with the discount. Each $\gamma^k V(s_k)$ but the first appears once with a plus and once with a minus, so
+# Let $V$ be the old policy's value function. By definition, $\mathrm{Adv}(s_k, a_k)$ is the expectation of $\text{reward}_k + \gamma V(s_{k+1}) - V(s_k)$, given that state and action. Run the *new* policy, and add these up with the discount. Each $\gamma^k V(s_k)$ but the first appears once with a plus and once with a minus, so
 #
 # $$\mathbb{E}_{\pi_\theta} \sum_k \gamma^k \mathrm{Adv}(s_k, a_k) = \mathbb{E}_{\pi_\theta} \sum_k \gamma^k\, \text{reward}_k - \mathbb{E}\, V(s_0) = \eta(\theta) - \eta(\theta_\text{old}).$$
 #
@@ -208,9 +208,9 @@ geometry.surrogate(*((x, around.along(direction, x, *curves)) for x in (far, nea
 #
 # There the surrogate was too modest, which does no harm. So why not just maximise it?
 #
-# Real policies share their parameters between states. Take the smallest network there is, one neuron: in state $s$, the logit of staying is $\theta_\text{bias} + \theta_\text{weight} \cdot s$. This time the old policy stays with probabilities 0.8 and 0.9. Raising the bias makes it stay more in state 2, which is good, and in state 1, which is bad.
+# Real policies share their parameters between states. Take the smallest network there is, one neuron: in state $s$, the logit of staying is $\theta_\text{bias} + \theta_\text{weight} \cdot s$. This time the old policy stays with probabilities 0.8 and 0.9. Raising the bias makes it stay more in both states.
 #
-# **Predict.** The old policy spends most of its time in state 2, so the surrogate is all for raising the bias. What becomes of the true return?
+# **Predict.** We raise the bias further and further. What does the surrogate promise, and what becomes of the true return?
 
 # %%
 neuron = two_state.Neuron(my_functions(globals(), "compute_surr_loss"))
@@ -220,7 +220,7 @@ geometry.overpromise(changes, neuron.along_bias(changes))
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# A short step gains, as promised. A long one is promised more, and ends *below* where it began. The new policy gets stuck in state 1, and the surrogate still counts that state as seldom as the old policy visited it.
+# A short step gains, as promised. A long one is promised more, and ends *below* where it began. The new policy gets stuck in state 1, where most episodes start. The surrogate still credits it with the old policy's visits to state 2.
 #
 # </details>
 #
@@ -294,7 +294,7 @@ geometry.kl_bowl(x, kls)
 #
 # All the information is in the curvature. For a small step $d$,
 #
-# $$D(\theta_\text{old} + d) \approx \tfrac12\, d^\top F d, \qquad F = \nabla^2 D(\theta_\text{old}).$$
+# $$D(\theta_\text{old} - d) \approx \tfrac12\, d^\top F d, \qquad F = \nabla^2 D(\theta_\text{old}).$$
 #
 # This Hessian $F$ is the *Fisher information matrix*. It says how much behaviour changes for a step in each direction. You may know it as $F = \mathbb{E}[\text{score}\; \text{score}^\top]$, where the *score* is $\nabla \log \pi_\theta(a \mid s)$.
 #
@@ -324,7 +324,7 @@ show.slider(lambda delta: geometry.trust_region(region, delta), "δ", deltas, fi
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# It matters: the natural gradient gains about twice as much. The plain gradient raises both parameters, and so the policy stays more in *both* states, and soon meets the limit. The natural gradient goes the long way down the ellipse. It trades bias for weight, which pulls the two states apart. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
+# It matters: at $\delta = 0.01$ the natural gradient gains about twice as much. The plain gradient raises both parameters, and so the policy stays more in *both* states, and soon meets the limit. The natural gradient goes the long way down the ellipse. It trades bias for weight, which pulls the two states apart. The ellipse is a good fit for small $\delta$, and a poor one for large $\delta$. Part 6 deals with that.
 #
 # </details>
 #
@@ -342,7 +342,7 @@ show.slider(lambda delta: geometry.trust_region(region, delta), "δ", deltas, fi
 #
 # $$\max_d\; g^\top d \quad \text{subject to} \quad \tfrac12\, d^\top F d \le \delta.$$
 #
-# At the best point the two gradients are parallel, $g \propto F d$, so $d$ lies along the natural gradient $x = F^{-1} g$. Scale that to go right to the edge, where $\tfrac12 d^\top F d = \delta$:
+# At the best point the two gradients are parallel, $g \propto F d$, so $d$ lies along the loss's natural gradient $x = F^{-1} g$. Scale that to go right to the edge, where $\tfrac12 d^\top F d = \delta$:
 #
 # $$x = F^{-1} g, \qquad d = \sqrt{\frac{2 \delta}{x^\top F x}}\; x.$$
 #
@@ -524,7 +524,7 @@ numerics.solvers(
 #
 # </details>
 #
-# Why so few? The reason lies in the spectrum of $F$.
+# How many iterations CG needs depends on the spectrum of $F$. We draw that of an untrained policy. A trained one has more large eigenvalues, and so needs more iterations.
 #
 # **Predict.** A network has many directions in which its parameters can move with almost no effect on the batch. What does $F^{-1}$ do with those?
 
@@ -540,7 +540,7 @@ numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01),
 #
 # </details>
 #
-# Damping tames the step. It leaves a few large eigenvalues and one tight cluster, which is the case in which CG is quick. From here on, $F + cI$ stands wherever part 4 had $F$.
+# Damping leaves the large eigenvalues as they are, and makes one tight cluster of the rest, which is the case in which CG is quick. From here on, $F + cI$ stands wherever part 4 had $F$.
 #
 # **Question.** Along an eigenvector of $F$ with eigenvalue $\lambda$, by what factor does $(F + cI)^{-1}$ scale the gradient? Use that to say what direction we get for very large damping $c$, and why the true KL then falls short of $\delta$, as at the right of the figure.
 
@@ -589,18 +589,18 @@ numerics.damping(neural.damped_steps(neural.Batch(mine), dampings, max_kl=0.01),
 from solutions.exercises import linesearch
 
 # %% [markdown]
-# With the usual settings, the first or the second trial is usually accepted. To give your line search something to do, we take a policy that has learnt Pendulum, and update it with almost no damping. The third panel shows what the line search cannot see: we run each trial policy, and measure its true return.
+# With the usual settings, the first or the second trial is usually accepted. To give your line search something to do, we take a policy that has learnt Pendulum, and update it with almost no damping. The third panel shows what the line search cannot see: we run each trial policy, and add up the rewards of its episodes.
 #
 # **Predict.** What would become of this policy if the full step were taken?
 
 # %%
-batch = neural.Batch(my_functions(globals()), seed=0, iterations=20)
+batch = neural.Batch(my_functions(globals()), seed=0, iterations=28)
 numerics.line_search(neural.line_search(batch, damping=1e-4, cg_iters=30, max_kl=0.05))
 
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# It would be ruined, on all but the odd lucky `seed`. The quadratic model says that the full step is on the limit, and its true KL is many times that. Your line search refuses it, and shortens the step until the policy survives. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
+# It would be ruined, on all but the odd lucky `seed`. The quadratic model says that the full step is on the limit, and its true KL is many times that. Your line search refuses it, takes a shorter step or none, and the policy survives. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
 #
 # </details>
 #
@@ -636,7 +636,7 @@ show.source(trpo_step)
 # Push the cart left or right to keep the pole up. Each step pays 1, for 500 steps at the most; 475 counts as solved.
 
 # %%
-curve = show.live_curve("CartPole-v1")
+curve = show.live_curve()
 cartpole = run("CartPole-v1", my_functions(globals()), callbacks=[curve], progress=False)
 show.result(cartpole)
 
@@ -648,7 +648,7 @@ show.result(cartpole)
 # The return says whether a run works; the other numbers say why. Below the film is what a healthy run looks like. You will need that in part 8.
 
 # %%
-curve = show.live_curve("Pendulum-v1")
+curve = show.live_curve()
 pendulum = run("Pendulum-v1", my_functions(globals()), callbacks=[curve], progress=False)
 display(show.result(pendulum))
 training.dashboard(pendulum.history, pendulum.summary["env"])
@@ -682,7 +682,7 @@ training.limit_kept({"with line search": trpo, "without": natural})
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# The plain gradient and Adam each learn in a narrow range of rates, and not in the same range. The best result comes with a KL limit. That is no magic, though: too small a one crawls, and $\delta = 1$ is too much. What you gain is a number with a meaning. Limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem.
+# Usually one of the two with a KL limit. They are well ahead of the plain gradient, but Adam at its best rate is often close, and on some seeds it wins. Nor is a KL limit magic: too small a one crawls, and $\delta = 1$ is a gamble. What you gain is a number with a meaning. A learning rate has to be searched for, whereas TRPO's limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem.
 #
 # Adam need not stop at one step a batch. Part 9 comes back to that.
 #
@@ -720,17 +720,17 @@ training.learning_curves(runs, "CartPole")
 #
 # </details>
 #
-# **Question.** From your figures of CartPole: what does the line search buy, and what does it not? Then name one conclusion that the experiments of this part are too small to support.
+# **Question.** From your figures of CartPole: what does the line search buy, and what does it not? Then name one conclusion, other than which method is best, that the experiments of this part are too small to support.
 
 # %% [markdown] nbgrader={"grade_id": "q6", "grade": true, "solution": true, "points": 3}
-# It buys a limit that really holds: with it no step is over $\delta$, and without it steps overshoot, the worst several times over. At sensible limits the bands of the returns overlap, so on a task this forgiving it is insurance, with no sure gain in speed; nor does it rescue a limit that is too large. Three seeds of short runs on two easy tasks cannot rank methods whose bands overlap, nor say that TRPO beats a well-tuned Adam.
+# It buys a limit that really holds: with it no step is over $\delta$, and without it steps overshoot, the worst several times over. At sensible limits the bands of the returns overlap, so on a task this forgiving it is insurance, with no sure gain in speed; nor does it rescue a limit that is too large. Three seeds of short runs on two easy tasks cannot say, for example, that the line search never helps the return, that ten CG iterations are enough for a large network, or what happens late in training.
 #
 # *Marking notes: 1 for the limit that holds and 1 for no clear gain in return, each tied to a figure; 1 for a real limit of the evidence. Mark against the student's own figures.*
 
 # %% [markdown]
 # ### The hunt
 #
-# Bugs in reinforcement learning seldom crash; the run just learns less. Here are five runs of CartPole. One is healthy, and each of the others has one fault:
+# Bugs in reinforcement learning seldom crash, and some do not even show in the return. Here are five runs of CartPole. One is healthy, and each of the others has one fault:
 #
 # - **wrong sign**: the surrogate is a gain, and it is minimised.
 # - **KL too large**: `compute_kl` is 1000 times too large, as if it summed over states.
@@ -780,7 +780,7 @@ hunt.check(
 #
 # To go on from here, change the `run` of Pendulum in part 7:
 #
-# - Add `method="first_order"`. That is PPO's loop, with a penalty on the KL in place of the clipping. Then add `kl_penalty=0`, and see how Adam does with nothing to hold it back.
+# - Add `method="first_order"`. That is PPO's loop: epochs of Adam, which stop early once the KL is over the limit, with a penalty on the KL in place of the clipping. Then add `kl_penalty=0`. Is the early stop alone enough?
 # - Put `"Acrobot-v1"` in place of `"Pendulum-v1"`: two links, which must swing up to a line. It takes about 20 seconds.
 #
 # [The trainer's page](../docs/trainer.md) lists every setting.

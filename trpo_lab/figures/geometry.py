@@ -49,7 +49,9 @@ def climbs(
     for index, (label, (thetas, returns)) in enumerate(paths.items()):
         look = series(index) | {"marker": MARKERS[index % 5], "markersize": 4}
         plane.plot(*thetas.T, markevery=max(1, len(thetas) // 30), **look)
-        result = f"{len(returns) - 1} updates" if returns[-1] >= 0.95 * best else "stuck"
+        result = (
+            "not there after " * bool(returns[-1] < 0.95 * best) + f"{len(returns) - 1} updates"
+        )
         curve.plot(returns, label=f"{label}: {result}", markevery=[-1], **look)
     curve.axhline(0.95 * best, color=GREY, linewidth=0.8)
     curve.text(0.1, 0.957 * best, "95% of the best return", color=GREY, fontsize=9)

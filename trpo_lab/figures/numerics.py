@@ -96,7 +96,7 @@ def line_search(search: Mapping[str, Any]) -> Picture:
     tried, returns = np.array(sorted(search["returns"].items())).T
     truth.plot(tried, returns, color=BLUE, label="measured by running it")
     truth.axhline(returns[0], color=GREY, linestyle="--", label="the old policy's")
-    truth.set(ylabel="true return, which the search cannot see")
+    truth.set(ylabel="episode return, unseen by the search")
     for ax in (gain, kl, truth):
         ax.set_xlabel("fraction of the full step")
         ax.legend(fontsize=9)

@@ -139,6 +139,7 @@ def limit_kept(scans: Mapping[str, Any]) -> Picture:
 def _scan_band(
     ax: Any, index: int, label: str, values: Sequence[float], scores: np.ndarray
 ) -> None:
+    values, scores = sorted(values), scores[np.argsort(values)]
     ax.semilogx(
         values, np.median(scores, 1), marker=MARKERS[index % 5], label=label, **series(index)
     )

@@ -77,14 +77,16 @@ def slider(draw: Callable[[float], Picture], name: str, values: list[float], fir
     display({"text/html": html, "image/png": pictures[start]}, raw=True)
 
 
-def live_curve(title: str) -> Callback:
+def live_curve(title: str = "") -> Callback:
     """A callback that redraws the learning curve about once a second."""
     picture, drawn_at = DisplayHandle(), 0.0
 
     def redraw(trainer: Trainer, row: Row) -> None:
         nonlocal drawn_at
         if time.monotonic() - drawn_at > 1 or row["iteration"] == trainer.settings.iterations:
-            figure = learning_curves({"your TRPO": [trainer.history]}, title)
+            label = "your TRPO" if trainer.settings.method == "trpo" else trainer.settings.method
+            name = trainer.env if isinstance(trainer.env, str) else ""
+            figure = learning_curves({label: [trainer.history]}, title or name)
             (picture.update if drawn_at else picture.display)(figure)
             drawn_at = time.monotonic()
 

@@ -17,7 +17,7 @@ GLOSSARY = {
     "iteration": "batches so far",
     "env_steps": "transitions so far",
     "episodes": "whole episodes that ended in this batch",
-    "return": "their mean undiscounted return, with sampled actions; nan if none ended",
+    "return": "mean undiscounted return of the episodes that ended, with sampled actions; or nan",
     "kl": "mean KL(old || new) of the step taken; healthy when a little under the limit",
     "max_kl": "the KL limit in force",
     "entropy": "how random the policy is; it should fall slowly, as a collapse ends exploration",
