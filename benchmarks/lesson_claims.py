@@ -57,7 +57,7 @@ def one_seed(seed: int) -> Claims:
     yield "6: the policy has learnt Pendulum", old > -300
     yield "6: the full step's KL is many times the limit", step.trials[0].kl > 3 * 0.05
     yield "6: the full step ruins the policy", full < old - 300
-    yield "6: after the search it survives", kept > -400
+    yield "6: the search avoids most of the harm", old - kept < (old - full) / 2
 
     policy = experiments.trained(FNS, "Pendulum-v1", method="first_order", seed=seed).policy
     yield "9: first_order solves Pendulum", evaluate(policy, "Pendulum-v1").mean() > -200

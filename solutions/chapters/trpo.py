@@ -33,7 +33,7 @@
 #
 # **How to work.** Run the cells in order, with Shift+Enter. In each exercise, replace `raise NotImplementedError()` with your code, run that cell, and then run the `test_once` cell below it. Open the hints one at a time. When the text says **Predict**, commit to a guess, run the next cell, and only then unfold the answer. This notebook has {{questions}}. To edit a text cell, double-click it. If you are stuck, [help by symptom](#Help,-by-symptom) is at the end.
 #
-# If you prefer an editor, write the functions in [`trpo_lab/exercises.py`](../trpo_lab/exercises.py) and leave the stubs here as they are. A filled-in cell is used before the file, and every check says which it used.
+# If you prefer an editor, write the functions in [trpo_lab/exercises.py](../trpo_lab/exercises.py) and leave the stubs here as they are. A filled-in cell is used before the file, and every check says which it used.
 #
 # **What is graded.** The grader runs your saved notebook from the top. If it has several versions of a function, the last one counts, or the one that the last `test_once` checks, if that earns more. The last cell shows your score, and makes the file to hand in.
 #
@@ -600,7 +600,7 @@ numerics.line_search(neural.line_search(batch, damping=1e-4, cg_iters=30, max_kl
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# It would be ruined, on all but the odd lucky `seed`. The quadratic model says that the full step is on the limit, and its true KL is many times that. Your line search refuses it, takes a shorter step or none, and the policy survives. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
+# It would be ruined, on all but the odd lucky `seed`. The quadratic model says that the full step is on the limit, and its true KL is many times that. Your line search refuses it, and takes a shorter step or none. That does far less harm, if any. Near zero, the actual gain follows the predicted one, as it must: a short enough step along a descent direction always passes both tests.
 #
 # </details>
 #
@@ -623,13 +623,13 @@ geometry.climbs(paths, two_state.landscape(), two_state.BEST_RETURN)
 # %% [markdown]
 # ## 7. Training with your own code
 #
-# This is the function that the trainer calls, read from [`trpo_lab/step.py`](../trpo_lab/step.py); `fns` holds the six functions. Match its four numbered steps with parts 2 to 6.
+# This is the function that the trainer calls, read from [trpo_lab/step.py](../trpo_lab/step.py); `fns` holds the six functions. Match its four numbered steps with parts 2 to 6.
 
 # %%
 show.source(trpo_step)
 
 # %% [markdown]
-# The loop round it is in [`trpo_lab/train.py`](../trpo_lab/train.py). It collects a batch, estimates advantages with a learned value function (the *critic*; Schulman et al., 2016), takes this step, and fits the critic to the new returns. For these two tasks it also narrows the trust region as the run goes on, so that the policy settles.
+# The loop round it is in [trpo_lab/train.py](../trpo_lab/train.py). It collects a batch, estimates advantages with a learned value function (the *critic*; Schulman et al., 2016), takes this step, and fits the critic to the new returns. For these two tasks it also narrows the trust region as the run goes on, so that the policy settles.
 #
 # ### CartPole
 #

@@ -82,7 +82,7 @@ def surrogate(wide: tuple[Array, Array], near: tuple[Array, Array]) -> Picture:
 
 def overpromise(changes: Array, curves: Array) -> Picture:
     """`curves` are the true return and the surrogate, for each change of the bias."""
-    figure, (ax,) = panels(width=7, height=3.6)
+    figure, (ax,) = panels(width=7, height=4)
     old = np.interp(0, changes, curves[0])
     for index, label in enumerate(("true return", "your surrogate")):
         ax.plot(changes, curves[index], label=label, **series(index))
@@ -95,7 +95,7 @@ def overpromise(changes: Array, curves: Array) -> Picture:
     ax.fill_between(changes, *curves, where=false, color=RED, alpha=0.12, label=label)
     ax.set(xlabel="change in the bias", ylabel="return", title="One neuron, and a long step")
     ax.margins(x=0.1)
-    ax.legend(loc="center right", bbox_to_anchor=(0.9, 0.33), fontsize=9)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 
