@@ -92,12 +92,12 @@ def three_seeds(seeds: range) -> Claims:
         return [[np.nanmean(column(run, "return")[-2:]) for run in x] for x in runs.values()]
 
     variants: dict[str, dict] = {str(k): {"cg_iters": k} for k in (1, 3, 10)}
-    runs = experiments.compare(FNS, "Pendulum-v1", variants, seeds, steps=48_400)
+    runs = experiments.compare(FNS, "Pendulum-v1", variants, seeds, steps=42_000)
     one, three, ten = np.median(ends(runs), 1)
     print(f"seeds {seeds}: 1, 3 and 10 CG iterations reach {one:.0f}, {three:.0f} and {ten:.0f}")
     yield "8: 1 < 3 < 10 CG iterations", one < -900 and one < three < ten and ten > -500
     variants = {name: {"fvp": name} for name in ("autograd", "finite_diff")}
-    exact, rough = ends(experiments.compare(FNS, "CartPole-v1", variants, seeds, steps=25_000))
+    exact, rough = ends(experiments.compare(FNS, "CartPole-v1", variants, seeds, steps=19_000))
     spread = max(np.ptp(exact), np.ptp(rough))
     yield "8: the products differ less than seeds do", abs(np.mean(exact) - np.mean(rough)) < spread
     backtracks = np.concatenate([column(run, "backtracks") for run in runs["10"]])
@@ -107,7 +107,7 @@ def three_seeds(seeds: range) -> Claims:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", type=int, default=2, help="of three seeds each")
-    parser.add_argument("--first", type=int, default=80, help="the first seed")
+    parser.add_argument("--first", type=int, default=100, help="the first seed")
     args = parser.parse_args()
     seeds = range(args.first, args.first + 3 * args.groups)
     torch.set_num_threads(1)

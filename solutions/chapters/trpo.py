@@ -694,13 +694,13 @@ training.limit_kept({"with line search": trpo, "without": natural})
 
 # %%
 variants = {f"cg_iters = {n}": {"cg_iters": n} for n in (1, 3, 10)}
-runs = experiments.compare(my_functions(globals()), "Pendulum-v1", variants, range(3), steps=48_400)
+runs = experiments.compare(my_functions(globals()), "Pendulum-v1", variants, range(3), steps=42_000)
 training.learning_curves(runs, "Pendulum")
 
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# No, and no. With the same KL to spend, one iteration has learnt little by the time that ten have nearly solved the task, and three lie between. These are the shares of part 5, lost again and again.
+# No, and no. With the same KL to spend, one iteration has learnt little by the time that ten have learnt most of the task, and three lie between. These are the shares of part 5, lost again and again.
 #
 # </details>
 #
@@ -710,7 +710,7 @@ training.learning_curves(runs, "Pendulum")
 
 # %%
 variants = {"autograd": {"fvp": "autograd"}, "finite difference": {"fvp": "finite_diff"}}
-runs = experiments.compare(my_functions(globals()), "CartPole-v1", variants, range(3), steps=25_000)
+runs = experiments.compare(my_functions(globals()), "CartPole-v1", variants, range(3), steps=19_000)
 training.learning_curves(runs, "CartPole")
 
 # %% [markdown]
@@ -815,7 +815,7 @@ hunt.check(
 # | I want to see inside my function | `print` in it: a failed check shows what was printed for that case. Or call it yourself on hint 4's numbers. |
 # | A cell never ends | *Kernel → Interrupt Kernel* shows the line that it was on. Look for a `while` loop. |
 # | The last cell's score is lower than `test_once` led me to expect | Save the notebook. If that is not it, restart the kernel and run all cells: the grader starts afresh too, and knows nothing of a cell that you have deleted. |
-# | The slider does not move | Jupyter does not trust a notebook that was run elsewhere. Run that cell again. |
+# | The slider is grey, with all its pictures below it | Jupyter does not trust a notebook that was run elsewhere. Run that cell again. |
 # | My curves differ from a friend's | Rounding differs between computers and between right answers, and training amplifies it. Compare bands, not runs. |
 
 # %% [markdown] tags=["submit"]

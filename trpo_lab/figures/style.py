@@ -28,6 +28,8 @@ class Picture(Figure):
     """A Figure that a notebook can show without pyplot and its global state."""
 
     def _repr_png_(self) -> bytes:
+        for ax in self.axes:
+            ax.minorticks_off()  # on a log scale, they take most of the time to draw
         buffer = io.BytesIO()
         self.savefig(buffer, format="png", dpi=90)
         return buffer.getvalue()

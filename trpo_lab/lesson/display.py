@@ -1,5 +1,6 @@
 """What only a notebook can show: a slider, a live curve, an animation, source code."""
 
+import gc
 import inspect
 import time
 import traceback
@@ -27,6 +28,7 @@ from trpo_lab.train import Callback, Trainer
 
 
 def welcome() -> None:
+    gc.freeze()  # or the collector goes through all of torch's objects, again and again
     if shell := get_ipython():
         shell.set_custom_exc((KeyboardInterrupt,), _interrupted)
     names = [exercise.name for exercise in current().graded]
@@ -78,12 +80,12 @@ def slider(draw: Callable[[float], Picture], name: str, values: list[float], fir
 
 
 def live_curve(title: str = "") -> Callback:
-    """A callback that redraws the learning curve about once a second."""
+    """A callback that redraws the learning curve every two seconds."""
     picture, drawn_at = DisplayHandle(), 0.0
 
     def redraw(trainer: Trainer, row: Row) -> None:
         nonlocal drawn_at
-        if time.monotonic() - drawn_at > 1 or row["iteration"] == trainer.settings.iterations:
+        if time.monotonic() - drawn_at > 2 or row["iteration"] == trainer.settings.iterations:
             label = "your TRPO" if trainer.settings.method == "trpo" else trainer.settings.method
             name = trainer.env if isinstance(trainer.env, str) else ""
             figure = learning_curves({label: [trainer.history]}, title or name)
