@@ -123,7 +123,7 @@ def test_the_neurons_natural_gradient_gains_twice_as_much(fns):
     F, g, centre = region["fisher"], region["gradient"], region["centre"]
 
     def logits(theta):
-        return theta[0] + theta[1] * torch.tensor([1.0, 2])
+        return theta[0] + theta[1] * torch.tensor([1.0, 2]).double()
 
     theta = torch.tensor(centre)
     hessian = torch.autograd.functional.hessian(lambda x: neuron.kl(logits(x)), theta)

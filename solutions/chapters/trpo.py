@@ -682,7 +682,7 @@ training.limit_kept({"with line search": trpo, "without": natural})
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# Usually one of the two with a KL limit. They are well ahead of the plain gradient, but Adam at its best rate is often close, and on some seeds it wins. Nor is a KL limit magic: too small a one crawls, and $\delta = 1$ is a gamble. What you gain is a number with a meaning. A learning rate has to be searched for, whereas TRPO's limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem.
+# Usually one of the two with a KL limit. The better of the two is well ahead of the plain gradient, but Adam at its best rate is often close, and on some seeds it wins. Nor is a KL limit magic: too small a one crawls, and $\delta = 1$ is a gamble. What you gain is a number with a meaning. A learning rate has to be searched for, whereas TRPO's limits from 0.01 to 0.1 work here, on Pendulum and in the two-state problem.
 #
 # Adam need not stop at one step a batch. Part 9 comes back to that.
 #
