@@ -87,14 +87,14 @@ def test_a_course_from_init_to_equal_totals(site, tmp_path):
     right = RIGHT | {"discounted_returns": RETURNS, "q1": "Because.", "why": "To converge."}
     del right["fvp_finite_diff"]
     slips = {"fvp_autograd": NO_DAMPING, "discounted_returns": RETURNS.replace("0.99", "0.9")}
-    expected = {"ann": 95, "bob": 85, "cy": 0}
+    expected = {"ann": 95, "bob": 89, "cy": 0}
     for student, answers in {"ann": right, "bob": right | slips, "cy": {}}.items():
         for blank in (tmp_path / "handout/lab").iterdir():
             write(tmp_path / "class" / student, {blank.name: filled(blank.read_bytes(), answers)})
     own_score = run(
         "pytest", "autograder", "--answers=../class/bob", cwd=tmp_path / "handout", code=1
     )
-    assert re.search(r"total +85 / 95", own_score) and "released with" not in own_score
+    assert re.search(r"total +89 / 95", own_score) and "released with" not in own_score
 
     def grade(*options):
         said = run("trpo_lab", "grade", "../class", "--out=grades", "--jobs=1", *options)
@@ -130,5 +130,5 @@ def test_a_course_from_init_to_equal_totals(site, tmp_path):
     write(tmp_path, {"more.toml": rubric})
     said = run("trpo_lab", "nbgrader", "nb", "--collect=class", "--rubric=more.toml", cwd=tmp_path)
     assert "it had 95 points, and now has 105" in said and "--force" in said
-    assert autograde("--force") == ({"ann": 105, "bob": 95, "cy": 0}, 105 + 19)
+    assert autograde("--force") == ({"ann": 105, "bob": 99, "cy": 0}, 105 + 19)
     assert "nbgrader has another rubric" in grade("--marks=../nb")[1]
