@@ -8,12 +8,13 @@ from helpers import COURSE, EXERCISES, assessed, script, write
 
 from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
+from solutions.recording import fingerprints
 from solutions.task import Task
 from solutions.tasks import TASKS
 from solutions.variants import variants
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.charges import charges
-from trpo_lab.homework.checks.compare import all_faults
+from trpo_lab.homework.checks.compare import all_faults, close
 from trpo_lab.homework.checks.observe import observe
 from trpo_lab.homework.checks.verdict import check
 from trpo_lab.presets import settings_for
@@ -143,3 +144,26 @@ def test_hidden_cases_depend_on_the_secret_alone():
     for name in EXERCISES:
         for one, two in zip(first[name].cases, other[name].cases, strict=True):
             assert (one.title, one.part) == (two.title, two.part) and one.inputs != two.inputs
+
+
+def nudged(data, factor):
+    if isinstance(data, dict):
+        return {key: nudged(x, factor) for key, x in data.items()}
+    if isinstance(data, list):
+        return [nudged(x, factor) for x in data]
+    return data * factor if isinstance(data, float) and data % 1 else data
+
+
+@pytest.mark.parametrize("ulps", [-3, 1, 2, 5])
+@pytest.mark.parametrize("name", EXERCISES)
+def test_no_stored_mistake_is_made_of_rounding_error(name, ulps):
+    """Another processor rounds otherwise. A nudge to the inputs' last digits stands in for it."""
+    task, exercise = TASKS[name], EXERCISES[name]
+    factors = {"float32": 1 + ulps * 2**-23, "float64": 1 + ulps * 2**-52}
+    cases = [replace(c, inputs=nudged(c.inputs, factors[c.dtype])) for c in exercise.cases]
+    found = [form for m in task.mistakes for form in fingerprints(task, m, exercise, cases)]
+    for stored, again in zip((m for m in exercise.mistakes if not m.sign), found, strict=True):
+        assert again.behaviours.keys() == stored.behaviours.keys(), stored.name
+        for title, seen in again.behaviours.items():
+            kept = stored.behaviours[title]
+            assert close(seen.value + seen.grad, kept.value + kept.grad, 2e-5), (stored.name, title)

@@ -30,7 +30,8 @@ def cases(rng: Rng) -> Iterator[Case]:
     yield Case(
         "60 parameters, without forming H", "core", inputs, TOLERANCE, signs=signs, telling=False
     )
-    yield Case("float32", "conventions", quadratic(rng, 3, damping=0.25), TOLERANCE, "float32")
+    inputs = quadratic(rng, 3, damping=0.25)
+    yield Case("float32", "conventions", inputs, TOLERANCE, "float32", telling=False)
 
 
 MISTAKES = [
