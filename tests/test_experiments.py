@@ -22,6 +22,7 @@ from trpo_lab.homework.checks.verdict import check
 from trpo_lab.homework.experiments.run import investigate
 
 KL = "torch.distributions.kl_divergence(old_dists, new_dists)"
+SAMPLED_KL = "(old_dists.log_prob(a := old_dists.sample((200,))) - new_dists.log_prob(a))"
 BETA = "(rr_next / rr) * p"
 NO_MINUS, SUM = {"return -": "return "}, {".mean()": ".sum()"}
 
@@ -54,6 +55,8 @@ def told(name, edits, **scope):
         ("compute_kl", {".mean()": ".mean() / 2 / len(old_dists.entropy())"}, "0.5 / 7", "add"),
         ("compute_kl", {".mean()": ".mean().abs()"}, "no second derivative", "value for"),
         ("compute_kl", {KL: f"{KL}[0]"}, "first state's value alone", "swapped"),
+        ("compute_kl", {".mean()": "[-1] / len(old_dists.entropy())"}, "alone, over the", "add"),
+        ("compute_kl", {KL: SAMPLED_KL}, "sampled actions", "ordinary"),
         ("fvp_finite_diff", {"damping * v": "damping * eps * v"}, r"damping \* eps", "no effect"),
         ("fvp_finite_diff", {"theta + eps * v": "theta + eps"}, "vector of ones", "damping adds"),
         ("fvp_autograd", {"theta.detach()": "v.clone()"}, "f_kl at v,", "finite difference"),
@@ -127,7 +130,7 @@ def test_two_known_mistakes_at_once_are_never_taken_for_a_third(name):
 
 @pytest.mark.slow
 def test_no_answer_written_without_sight_of_the_checks_is_left_without_a_lead():
-    for answer in (answer for name in "abcd" for answer in read_set(name)):
+    for answer in (answer for name in "abcde" for answer in read_set(name)):
         verdict = check(EXERCISES[answer["exercise"]], defined(answer), "")
         assert all(x.message and x.name != "value" for x in verdict.diagnoses), answer["name"]
 

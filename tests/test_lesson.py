@@ -129,7 +129,9 @@ def test_the_neurons_natural_gradient_gains_twice_as_much(fns):
     hessian = torch.autograd.functional.hessian(lambda x: neuron.kl(logits(x)), theta)
     np.testing.assert_allclose(F, hessian)
     plain, natural = (x * np.sqrt(0.02 / (x @ F @ x)) for x in (g, np.linalg.solve(F, g)))
-    old, *new = (two_state.true_return(logits(theta + torch.tensor(d))) for d in (0, plain, natural))
+    old, *new = (
+        two_state.true_return(logits(theta + torch.tensor(d))) for d in (0, plain, natural)
+    )
     assert [float(x - old) for x in new] == pytest.approx([0.63, 1.36], abs=0.005)
     assert plain.min() > 0 and natural[0] < 0 < natural[1]
 

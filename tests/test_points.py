@@ -61,6 +61,14 @@ def test_what_a_slip_costs(terms, name, edits, points):
     assert scored(terms, name, edited(name, edits)).points == points
 
 
+@pytest.mark.parametrize("limit", [5, 10])
+def test_a_clamp_against_overflow_costs_an_edge_under_any_secret(limit):
+    clamp = {"torch.exp(": f"(lambda x: x.clamp(-{limit}, {limit}).exp())("}
+    fn = edited("compute_surr_loss", clamp)
+    for secret in "abcd":
+        assert scored(COURSE.terms(secret), "compute_surr_loss", fn).points == 13
+
+
 @pytest.mark.parametrize(
     ("name", "defaults"),
     [

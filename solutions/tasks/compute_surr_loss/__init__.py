@@ -24,6 +24,11 @@ def cases(rng: Rng) -> Iterator[Case]:
             if _is_sound(inputs, gap):
                 break
         yield Case(title, part, inputs, 1e-4, dtype, edge=shape[0] == 1 or title == WIDE[0])
+    # A clamp that is meant against overflow shows here alone, so that it costs an edge.
+    inputs = policy_pair(rng, "Categorical", (3, 4), 1.0)
+    inputs["old"]["logits"][0][0] = -14.0
+    inputs |= listed(all_acts=np.arange(3), all_advs=uniform(rng, 0.5, 3, 3))
+    yield Case("3 states, an action that was very unlikely", "families", inputs, 1e-4, edge=True)
 
 
 def _actions(rng: Rng, inputs: dict[str, Any]) -> np.ndarray:
@@ -37,11 +42,11 @@ def _actions(rng: Rng, inputs: dict[str, Any]) -> np.ndarray:
 
 @torch.no_grad()
 def _is_sound(inputs: dict[str, Any], gap: float) -> bool:
-    """The terms do not cancel, and far policies have ratios that any clipping would cut."""
+    """The terms do not cancel, and far policies have ratios that PPO's clipping would cut."""
     old, new, acts, advs = SurrogateProbe(inputs, torch.float64, Behaviour()).args.values()
     ratios = (new.log_prob(acts) - old.log_prob(acts)).exp()
     terms = ratios * advs
-    extreme = gap < 2 or (ratios.max() > 6 and ratios.min() < 0.1)
+    extreme = gap < 2 or (ratios.max() > 6 and 0.02 < ratios.min() < 0.1)
     return bool(terms.mean().abs() > 0.25 * terms.abs().mean() and extreme)
 
 
@@ -157,7 +162,7 @@ TASK = Task(
     points={"core": 5, "families": 2, "gradient": 6, "conventions": 2},
     about={
         "core": "categorical and Gaussian policies",
-        "families": "the other families, one action dimension, a batch of one",
+        "families": "the other families, one action dimension, a batch of one, rare actions",
     },
     mistakes=MISTAKES,
     probe=SurrogateProbe,

@@ -85,8 +85,8 @@ def _wrong_gradient(fault: Fault) -> str:
     if lost := lost_gradients(fault):
         return f"No gradient flows from your result to {' or '.join(lost)}. {cuts}"
     return (
-        "The value is right, but its gradient is not. Autograd misses a part of the computation: "
-        "one that is detached, clamped, or done outside torch."
+        "There is a case whose value passes, but whose gradient does not. Autograd misses a part "
+        "of the computation: one that is detached, clamped, or done outside torch."
     )
 
 

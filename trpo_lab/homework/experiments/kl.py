@@ -12,6 +12,7 @@ from trpo_lab.homework.experiments.bench import (
     Array,
     Bench,
     Findings,
+    Inconclusive,
     fit,
     mixture,
     multiple,
@@ -124,11 +125,18 @@ def _one_family(bench: Bench, family: str, shape: tuple[int, ...]) -> Findings:
             if factor := multiple(values, summarised(np.array([x for *_, x in candidate]))):
                 yield from _terms(name, words, factor)
                 if summary:
-                    yield Finding("wrong_summary", f"For a batch you return {summary}.")
+                    scale = _scale(abs(factor), shape[0])
+                    yield Finding("wrong_summary", f"For a batch you return {summary}{scale}.")
                 elif name in ("", "reversed_direction") or same(abs(factor), shape[0]):
                     yield from wrong_factor(abs(factor), shape)
                 return
     yield from _piece_by_piece(bench, kl, pairs[0], shape)
+
+
+def _scale(factor: float, states: int) -> str:
+    if same(factor * states, 1):
+        return ", over the number of states"
+    return "" if same(factor, 1) else f", times {factor:.3g}"
 
 
 def _terms(name: str, words: str, factor: float) -> Findings:
@@ -265,7 +273,10 @@ def _gaussian_parts(kl: Kl, pair: Pair) -> Findings:
 
 
 def _is_right(bench: Bench, pair: Pair) -> bool:
-    return same(bench(*pair.dists()), next(_candidates(pair))[2].mean(), 1e-2)
+    value = bench(*pair.dists())
+    if not same(bench(*pair.dists()), value):  # an estimate from samples is right by chance
+        raise Inconclusive
+    return same(value, next(_candidates(pair))[2].mean(), 1e-2)
 
 
 EXPERIMENTS = [partial(by_family, measure=_one_family), partial(odd_cases, is_right=_is_right)]
