@@ -31,6 +31,7 @@ MAX_FILES = 2000
 MAX_NESTING = 3  # archives within archives
 MAX_FOLDERS = 20  # in one path
 SUBMISSION, SUBMISSION_VERSION = b"trpo-lab submission, version ", 1  # a zip's comment
+_ZIPS_INSIDE = (".pt", ".pth", ".docx", ".odt", ".pages")  # but no archives of work
 UNREADABLE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError)
 
 
@@ -104,6 +105,7 @@ class Unpacker:
         self.submissions: list[str] = []
         self.notes: list[str] = []
         self.unreadable: list[str] = []
+        self.lacks_pictures = False  # for want of room
         entries = list(entries)
         self.is_alone = len(entries) == 1
         for entry in entries:
@@ -133,6 +135,8 @@ class Unpacker:
             ):
                 self.room_for_data -= max(entry.size, 4096)
                 self._read(entry, name, depth, may_be_archive=False)
+            elif name.lower().endswith((".png", ".jpg")):
+                self.lacks_pictures = True
             return
         if len(parts) - 1 > MAX_FOLDERS:
             raise LabError(f"A file is more than {MAX_FOLDERS} folders deep.")
@@ -141,7 +145,7 @@ class Unpacker:
             return self.unreadable.append(f"{name} is larger than {limit // 10**6} MB.")
         if not (is_archive and self.is_alone and depth == 0):  # that one only holds the submission
             self._count(entry.size)
-        self._read(entry, name, depth, not name.lower().endswith((".pt", ".pth")))
+        self._read(entry, name, depth, not name.lower().endswith(_ZIPS_INSIDE))
 
     def _read(self, entry: Entry, name: str, depth: int, may_be_archive: bool) -> None:
         try:

@@ -18,7 +18,7 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from autograder.course.folder import open_course
-from autograder.course.grade import grade
+from autograder.course.grade import Options, grade
 from autograder.course.notebooks import notebooks
 from autograder.course.release import handout_files
 from autograder.rubric import tomllib
@@ -88,7 +88,7 @@ def disagreements(specs: list[Spec], root: Path, jobs: int = 1) -> dict[str, str
                 write_atomic(root / folder / spec["name"] / name, content)
     with ThreadPoolExecutor(jobs) as pool:
         truths = list(pool.map(in_a_kernel, [root / "homes" / spec["name"] for spec in specs]))
-    grade(root / "class", root / "grades", COURSE, workers=jobs)
+    grade(root / "class", root / "grades", COURSE, Options(jobs=jobs))
     with (root / "grades" / "grades.csv").open(encoding="utf-8") as file:
         rows = {row["student"]: row for row in csv.DictReader(file)}
     found: dict[str, str] = {}

@@ -4,7 +4,7 @@ import atexit
 import hashlib
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from os import environ
 from pathlib import Path
@@ -72,10 +72,10 @@ def grade_class(
     window: int,
     advance: Callable[[], object],
     reuse: bool = True,
-) -> tuple[Iterator[Result], dict[str, list[str]]]:
+) -> tuple[Callable[[str], Result], dict[str, list[str]]]:
     """Leaves one file for each student in `store`, and no other.
 
-    Returns them, read lazily, and each warning about a hand-out's rubric with its students.
+    Returns a reader of them, and each warning about a hand-out's rubric with its students.
     A stored result is reused only if it is final, and the work, the rubric and the cases are
     all unchanged.
     """
@@ -116,7 +116,7 @@ def grade_class(
             finish_some()
     while running:
         finish_some()
-    return map(Result.read, paths.values()), other_rubrics
+    return lambda student: Result.read(paths[student]), other_rubrics
 
 
 def _stored_key(path: Path) -> str:

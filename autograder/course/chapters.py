@@ -4,7 +4,6 @@ import ast
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import jupytext
 from nbformat import NotebookNode
@@ -14,9 +13,8 @@ from trpo_lab.homework.answers.cells import python_text
 from trpo_lab.homework.answers.names import names_in
 
 from .folder import Course
-from .written import tags
+from .written import QUESTION, is_model_answer, name_of, tags
 
-QUESTION = re.compile(r"\*\*Question( \d+)?\.?\*\*( \([\d.]+ points?\))?\.?")
 _ANSWER_CELL = '# %% [markdown] nbgrader={"grade_id": "q8", "points": 2}'
 
 
@@ -43,15 +41,6 @@ def read_chapters(course: Course) -> dict[str, NotebookNode]:
                 )
                 raise LabError(f"{files[name]} has no cell for {task.name}. {advice}")
     return chapters
-
-
-def name_of(cell: dict[str, Any]) -> str:
-    return tags(cell).get("grade_id", "")
-
-
-def is_model_answer(cell: dict[str, Any]) -> bool:
-    marked = any(tags(cell).get(key) for key in ("solution", "grade")) or "points" in tags(cell)
-    return cell["cell_type"] == "markdown" and marked
 
 
 class _Source:
@@ -88,7 +77,7 @@ class _Source:
             raise self.error(heading, f"this heading cannot be read. A right one is {_ANSWER_CELL}")
 
     def check_answer(self, cell: NotebookNode, above: NotebookNode | None) -> None:
-        name, points = name_of(cell), tags(cell).get("points")
+        name, points = tags(cell).get("grade_id", ""), tags(cell).get("points")
         named = isinstance(name, str) and re.fullmatch(r"[\w-]{1,40}", name, re.ASCII)
         if not named or type(points) not in (int, float) or not 0 <= points < 1e6:  # type: ignore[operator]
             raise self.error(cell.source, f"a model answer needs a heading like {_ANSWER_CELL}")

@@ -20,9 +20,11 @@ from ..grading import Terms
 from ..rubric import Rubric, read_rubric
 from .config import NAME, Config, read_config
 
+TEMPLATES = Path(__file__).with_name("templates")
 CHAPTERS = kit.HOME / "solutions" / "chapters"
-# Columns of grades.csv, tables of a rubric, and our own data's file.
-_RESERVED = "student status total written id note feedback version limits near_miss assignment"
+# Columns of grades.csv, rules of adjustments.csv, tables of a rubric, and our own data's file.
+_RESERVED = """student status total written id note feedback version raw penalty adjustment name
+    add days_late extension same_as limits near_miss assignment"""
 _RUBRIC_HEAD = """\
 # Points for each part of each exercise. A part is earned when all its cases pass, public and
 # hidden. Nothing in an exercise is earned unless its core passes, so a constant earns 0.

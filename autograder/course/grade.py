@@ -1,75 +1,160 @@
 """`trpo-lab grade`: from a download to grades, feedback, a report and a filled-in sheet."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from trpo_lab.errors import LabError
-from trpo_lab.files import locked, read_json, require_empty, unused, write_atomic, write_json
+from trpo_lab.files import LOCK, locked, read_json, require_empty, unused, write_atomic, write_json
 from trpo_lab.runs import jobs
 
 from ..isolation.strangers import protection
+from . import adjustments, feedback, reports
 from .batch import SECRET_FILE, close_runners, grade_class, read_secret
 from .collect import Submission, submissions_in
 from .folder import Course
-from .marks import Marks
-from .reports import write_reports
-from .results import VERSION, file_name
+from .hand_set import Memory
+from .handed_in import read_handed_in
+from .marking import FOLDER, MarkingPages
+from .marks import Marks, slot
+from .notebooks import notebooks
+from .people import People
+from .results import Result, file_name
+from .roster import read_roster
 from .sheets import Sheet
+from .totals import Grade, Rules
+from .upload import Upload, fill
+from .written import Paper
 
-MARKER = "grading.json"
+MARKER, VERSION = "grading.json", 2  # version 1 has no adjustments.csv beside it
 
 
-def grade(
-    path: Path,
-    out: Path,
-    course: Course,
-    *,
-    secret_file: Path | None = None,
-    marks: Marks | None = None,
-    sheet: Sheet | None = None,
-    scale: bool = False,
-    regrade: bool = False,
-    workers: int | None = None,
-    cluster: str | None = None,
-) -> str:
-    """Returns a summary for the terminal."""
-    rubric = course.rubric
-    factor = sheet.factor(rubric.most() + (marks.most if marks else 0), scale) if sheet else 1
+@dataclass(frozen=True)
+class Options:
+    """The command's flags."""
+
+    secret_file: Path | None = None
+    marks: Sequence[Path] = ()
+    name: str = "trpo"
+    roster: Path | None = None
+    sheet: Path | None = None
+    column: str | None = None
+    id_column: str | None = None
+    scale: bool = False
+    keep_filled: bool = False
+    regrade: bool = False
+    jobs: int | None = None
+    cluster: str | None = None
+
+
+def grade(path: Path, out: Path, course: Course, options: Options) -> str:
+    """Returns a summary for the terminal. All input is checked before anything is changed."""
+    rubric, title = course.rubric, course.config.title or "TRPO lab"
+    sheet = Sheet(options.sheet, options.column, options.id_column) if options.sheet else None
     if sheet and sheet.path.resolve().is_relative_to(out.resolve()):
         raise LabError(f"Keep the exported sheet outside {out}, whose files are replaced.")
-    with ExitStack() as stack:
-        submissions = stack.enter_context(submissions_in(path, skip=out))
-        stack.enter_context(locked(out))
-        warnings = _prepare(out, {"rubric": rubric.points, "marks": bool(marks)}, submissions)
-        secret = read_secret(secret_file, out / SECRET_FILE)
-        private = [path, out, *filter(None, [secret_file, sheet.path if sheet else None])]
-        terms = course.terms(secret, *private)
-        with (
-            _pool(workers, cluster) as (pool, protected, window),
-            tqdm(total=len(submissions), unit="student", disable=None) as bar,
-        ):
-            results, other_rubrics = grade_class(
-                submissions, terms, out / "results", pool, window, bar.update, not regrade
-            )
-        notices = list(_notices(course, other_rubrics, marks))
-        rows = write_reports(results, out, course, marks, protected, notices)
-        upload = [_fill(sheet, rows, factor, out)] if sheet else []
-    counts = ", ".join(
-        f"{n} {status}" for status, n in Counter(r["status"] for r in rows).most_common()
-    )
+    roster = read_roster(options.roster) if options.roster else None
+    with submissions_in(path, skip=out) as submissions, locked(out):
+        paper = Paper({name: book.cells for name, book in notebooks(course, "source").items()})
+        marks = _read_marks(options, paper, submissions)
+        paper = marks.paper if marks else paper
+        most = rubric.most() + (paper.most if marks else 0)
+        factor = sheet.factor(most, options.scale) if sheet else 1
+        people = People(submissions, roster, sheet)
+        rows = adjustments.read_adjustments(out / adjustments.NAME, people, rubric, paper)
+        rules = Rules(course, marks, rows, Memory(out))
+        used = {"rubric": rubric.points, "marks": bool(marks), "roster": roster is not None}
+        warnings = _prepare(out, used, submissions)
+
+        results, other_rubrics, protected = _grade_code(submissions, path, out, course, options)
+        marking = MarkingPages(out, paper, marks)
+        grades = list(_grade_people(people, results, rules, marking, out))
+        rules.memory.save()
+        marking.write(title)
+        feedback.remove_other_pages(out, people.listed)
+        notices = [*_notices(course, other_rubrics), *_on_marks(course, marks, submissions)]
+        notices += _on_lateness(course, grades)
+        upload, closing = None, [feedback.write_zip(out, people.listed)]
+        if sheet:
+            upload = fill(sheet, people, {x.person: x for x in grades}, factor, options.keep_filled)
+            notices += upload.notices
+            closing += _write_upload(upload, out / f"sheet{sheet.path.suffix or '.csv'}")
+        shown = {"title": title, "notices": notices, "protection": protected, "upload": upload}
+        reports.write_report(out, grades, course, most, marking=marking, **shown)
+        reports.write_grades(out, grades, rubric, bool(marks))  # last: it stands for a whole run
+    counts = ", ".join(f"{n} {x}" for x, n in Counter(x.status for x in grades).most_common())
     lines = [
-        *warnings,
-        *(f"Note: {text}" for text in notices),
-        f"{counts}. {sum(bool(row['note']) for row in rows)} to look at: see {out / 'report.html'}",
+        *(f"Note: {text}" for text in [*warnings, *notices]),
+        f"{counts}. {len(reports.to_look_at(grades))} to look at: see {out / 'report.html'}",
         f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
+        f"Pages for marking the written questions: {out / FOLDER}" * bool(paper.questions),
     ]
-    return "\n".join([*lines, *upload])
+    return "\n".join(filter(None, [*lines, *closing]))
+
+
+def _read_marks(options: Options, paper: Paper, submissions: list[Submission]) -> Marks | None:
+    roots = [path for path in options.marks if (path / "gradebook.db").is_file()]
+    marks = Marks(paper)
+    if len(roots) > 1:
+        raise LabError("--marks takes one nbgrader course at the most.")
+    if roots:
+        from .nbgrader_marks import read_gradebook
+
+        marks = read_gradebook(roots[0], options.name, submissions)
+    for path in options.marks:
+        if path not in roots:
+            marks.read_saved(path)
+    return marks if options.marks else None
+
+
+def _prepare(out: Path, used: dict[str, Any], submissions: list[Submission]) -> list[str]:
+    """Move the last run's summaries aside: if this run is cut short, none may pass for its own.
+
+    Returns a warning for each way in which this run may differ from that one by mistake.
+    """
+    if not (out / MARKER).exists() and {x.name for x in out.iterdir()} - {LOCK, adjustments.NAME}:
+        require_empty(out)
+    last = read_json(out / MARKER, VERSION) if (out / MARKER).exists() else used
+    write_json(out / MARKER, {"version": VERSION} | used)
+    adjustments.make_empty(out)
+    aside = unused(out / "previous" / "run")
+    for name in ("grades.csv", "report.html", "unmatched.txt", "sheet.*"):
+        for old in out.glob(name):
+            aside.mkdir(parents=True, exist_ok=True)
+            old.replace(aside / old.name)
+    (out / feedback.ZIP).unlink(missing_ok=True)
+    before = {path.stem for path in out.glob("results/*.json")}
+    gone = before - {file_name(submission.student) for submission in submissions}
+    changes = {
+        f"Students of the last run who are not in this one: {len(gone)}.": gone,
+        "The rubric is not the last run's.": last["rubric"] != used["rubric"],
+    }
+    for flag in ("marks", "roster"):
+        changes[f"The last run had --{flag}, and this one does not."] = (
+            last.get(flag, 0) > used[flag]
+        )
+    kept = f" The earlier grades are in {aside}." if aside.exists() else ""
+    return [f"{text}{kept}" for text, happened in changes.items() if happened]
+
+
+def _grade_code(
+    submissions: list[Submission], path: Path, out: Path, course: Course, options: Options
+) -> tuple[Callable[[str], Result], dict[str, list[str]], str]:
+    secret = read_secret(options.secret_file, out / SECRET_FILE)
+    private = [path, out, options.secret_file, options.sheet, options.roster]
+    terms = course.terms(secret, *filter(None, private))
+    with (
+        _pool(options.jobs, options.cluster) as (pool, protected, window),
+        tqdm(total=len(submissions), unit="student", disable=None) as bar,
+    ):
+        store, reuse = out / "results", not options.regrade
+        return *grade_class(submissions, terms, store, pool, window, bar.update, reuse), protected
 
 
 @contextmanager
@@ -89,57 +174,66 @@ def _pool(workers: int | None, cluster: str | None) -> Iterator[tuple[Executor, 
         yield pool, protected, window
 
 
-def _notices(
-    course: Course, other_rubrics: dict[str, list[str]], marks: Marks | None
-) -> Iterator[str]:
+def _grade_people(
+    people: People, results: Callable[[str], Result], rules: Rules, pages: MarkingPages, out: Path
+) -> Iterator[Grade]:
+    """One at a time, so that only one student's files are in memory."""
+    for person in people.listed:
+        work, course = person.work, rules.course
+        handed = read_handed_in(work.entries if work else [], pages.paper, course.rubric.points)
+        result = results(work.student) if work else None
+        grade = rules.grade(person, result, handed)
+        if work and not person.partner:
+            pages.add(work, handed)
+        if person.submission and person.partner and result:
+            own = results(person.submission.student).total or 0
+            if own > (result.total or 0):
+                grade.doubts.append(f"Their own work, which does not count, earns more: {own:g}.")
+        feedback.write_page(out, course, pages.paper, grade, result, handed)
+        yield grade
+
+
+def _notices(course: Course, other_rubrics: dict[str, list[str]]) -> Iterator[str]:
     """What may make the whole class's points differ from those that it was promised."""
     for text, students in other_rubrics.items():
         who = ", ".join(students[:3]) + f" and {len(students) - 3} more" * (len(students) > 3)
         advice = "Unless you mean it, grade again with the --course or --rubric of the release."
         graded = ", ".join(course.rubric.points)
         yield f"{text} That concerns {who}. Graded here: {graded}. {advice}"
-    if marks and marks.rubric_stamp not in ("", course.rubric.stamp):
-        yield "nbgrader has another rubric for this assignment. Give the same --course or --rubric."
-    if course.config.percent_per_day:
-        yield "The hand-out states a late penalty. It is not in these grades: take it off yourself."
 
 
-def _prepare(out: Path, terms: dict[str, Any], submissions: list[Submission]) -> list[str]:
-    """Move the last run's summaries aside: if this run is cut short, none may pass for its own.
-
-    Returns a warning for each way in which this run may differ from that one by mistake.
-    """
-    if not (out / MARKER).exists():
-        require_empty(out)
-    last = read_json(out / MARKER, VERSION) if (out / MARKER).exists() else terms
-    write_json(out / MARKER, {"version": VERSION} | terms)
-    aside = unused(out / "previous" / "run")
-    for name in ("grades.csv", "report.html", "unmatched.txt", "sheet.*"):
-        for old in out.glob(name):
-            aside.mkdir(parents=True, exist_ok=True)
-            old.replace(aside / old.name)
-    before = {path.stem for path in out.glob("results/*.json")}
-    gone = before - {file_name(submission.student) for submission in submissions}
-    changes = {
-        f"Students of the last run who are not in this one: {len(gone)}.": gone,
-        "The rubric is not the last run's.": last["rubric"] != terms["rubric"],
-        "The last run had --marks, and this one does not.": last["marks"] > terms["marks"],
-    }
-    kept = f" The earlier grades are in {aside}." if aside.exists() else ""
-    return [f"Note: {text}{kept}" for text, happened in changes.items() if happened]
+def _on_marks(course: Course, marks: Marks | None, submissions: list[Submission]) -> Iterator[str]:
+    if marks:
+        yield from marks.notices
+        if marks.rubric_stamp not in ("", course.rubric.stamp):
+            yield "nbgrader has another rubric for this assignment. Give its --course or --rubric."
+        names = [*marks.paper.questions, *course.rubric.points]
+        if others := marks.given.keys() - {slot(one, x) for one in submissions for x in names}:
+            yield f"Marks for answers of nobody in this download: {len(others)}."
 
 
-def _fill(sheet: Sheet, rows: list[dict[str, Any]], factor: float, out: Path) -> str:
-    shared = {key for key, count in Counter(row["id"] for row in rows).items() if count > 1}
-    grades = {
-        row["id"]: None if row["total"] is None or row["id"] in shared else row["total"] * factor
-        for row in rows
-    }
-    content, unmatched = sheet.filled(grades)
-    target = out / f"sheet{sheet.path.suffix or '.csv'}"
-    write_atomic(target, content)
-    write_atomic(out / "unmatched.txt", "".join(f"{line}\n" for line in unmatched))
-    return (
-        f"To upload, with {sheet.headings[sheet.column]!r} filled in: {target}. "
-        f"{len(unmatched)} unmatched: see {out / 'unmatched.txt'}"
-    )
+def _on_lateness(course: Course, grades: list[Grade]) -> Iterator[str]:
+    untimed = sum(bool(grade.person.work) and not grade.is_timed for grade in grades)
+    if course.config.percent_per_day and untimed:
+        yield (
+            f"For {untimed} students nothing says whether they were late, so none is charged. Give "
+            "days_late in adjustments.csv; or Moodle's worksheet, in English, with --sheet."
+            + " course.toml has no due date."
+            * (not course.config.due)
+        )
+
+
+def _write_upload(upload: Upload, target: Path) -> Iterator[str]:
+    unmatched = target.with_name("unmatched.txt")
+    write_atomic(target, upload.content)
+    write_atomic(unmatched, "".join(f"{line}\n" for line in upload.unmatched))
+    count = f"{len(upload.cells)} grades in {upload.heading!r}"
+    yield f"To upload: {target}, with {count}. The report lists them all."
+    yield from (f"  {cell}, from {cell.student}" for cell in upload.cells[:3])
+    if upload.changed:
+        yield "These filled cells will CHANGE. To leave them as they are, add --keep-filled:"
+        yield from (f"  {cell}" for cell in upload.changed)
+    if upload.kept:
+        yield "These filled cells are left as they are:"
+        yield from (f"  {x.seat.name} ({x.seat.id}): {x.was}, not {x.new}" for x in upload.kept)
+    yield f"{len(upload.unmatched)} unmatched: see {unmatched}"

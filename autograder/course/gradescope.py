@@ -15,8 +15,7 @@ from ..isolation import sandbox
 from ..isolation.strangers import protection
 from . import requirements
 from .batch import SECRET_FILE, grade_work, read_secret
-from .folder import Course, read_course
-from .reports import TEMPLATES
+from .folder import TEMPLATES, Course, read_course
 
 NOBODY = 65534
 MEMORY_MB = 200  # what is left of Gradescope's 768 MB for a student's own allocations

@@ -7,9 +7,8 @@ from trpo_lab.files import require_empty, write_atomic
 
 from ..rubric import DEFAULT
 from .config import NAME
-from .folder import CHAPTERS, read_course
+from .folder import CHAPTERS, TEMPLATES, read_course
 from .generate import generate
-from .reports import TEMPLATES
 
 _COPIES = {
     NAME: TEMPLATES / NAME,

@@ -24,16 +24,18 @@ from traitlets.utils.importstring import import_item
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, write_atomic
+from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
 from trpo_lab.homework.answers.find import find_in
-from trpo_lab.homework.answers.notebook import source_of
+from trpo_lab.homework.answers.notebook import UNANSWERED, source_of
+from trpo_lab.homework.answers.work import files_under
 
 from ..archives import entries_under, open_work
 from ..grading import Terms
+from .attachments import SCHEME, data_address, picture_kind
 from .batch import SECRET_FILE, grade_work, read_secret
 from .folder import read_course
-from .written import harmless, is_students_own, students_cells, tags, written_answers
-
-PRIVATE = "trpo-lab"  # for each of our assignments: its rubric, its secret, and a course's files
+from .nbgrader_marks import PRIVATE, Book
+from .written import Answer, cells_in, is_students_own, tags
 
 
 def _is_ours(assignment: str) -> bool:
@@ -105,6 +107,10 @@ class Rebuild(NotebookExporter):
                 self.result = result = grade_work(terms, work)
                 self.found = find_in(work, terms.rubric.points).attempts  # to show to markers
                 doubts = terms.rubric.differences(work.stamps) + result.doubts
+                book = _book(Path.cwd(), ids["assignment"])
+                self.handed, self.cells = book.handed_in(submitted), _all_cells(submitted)
+                if cleared := book.replace_answers(ids["student"], self.handed.digests):
+                    doubts.append(f"Answers have changed. Mark again: {', '.join(cleared)}.")
                 for line in filter(None, dict.fromkeys([result.reason, *doubts])):
                     self.log.warning("%s (%s): %s", ids["student"], result.status, line)
             source = Path(folders.format_path(folders.source_directory, ".", ids["assignment"]))
@@ -115,8 +121,6 @@ class Rebuild(NotebookExporter):
 
     def _with_answers(self, source: NotebookNode) -> NotebookNode:
         notebook = ClearSolutions(parent=self).preprocess(source, {})[0]
-        self.cells = students_cells(self.submitted, notebook.cells)
-        written = written_answers(self.cells, notebook.cells)
         origins = {score.exercise: score.origin for score in self.result.scores}
         for cell in notebook.cells:
             name = tags(cell).get("grade_id", "")
@@ -125,17 +129,17 @@ class Rebuild(NotebookExporter):
                     self.found[name], key=lambda answer: answer.origin != origins.get(name)
                 )
                 cell.source = "\n\n".join(text for _, _, text in graded.modules[""])
-            elif name in written:
-                cell.source = written[name]
+            elif name in self.handed.answers:
+                cell.source = _as_cell(self.handed.answers[name], self.handed.attachments)
             elif is_students_own(cell):
                 theirs = next(filter(is_students_own, self.cells), cell)
-                cell.source = harmless(source_of(theirs))
+                cell.source = _harmless(source_of(theirs))
         return notebook
 
     def _with_outputs(self, notebook: NotebookNode, terms: Terms) -> NotebookNode:
         result = self.result
         scores = {f"test_{score.exercise}": score for score in result.scores}
-        pictures = {source_of(cell).strip(): _pictures(cell) for cell in self.cells}
+        pictures = {source_of(cell).strip(): x for cell in self.cells if (x := _pictures(cell))}
         for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
             name = tags(cell).get("grade_id", "")
             if not tags(cell).get("grade") or tags(cell).get("solution"):
@@ -162,6 +166,35 @@ def _terms(course: Path, assignment: str) -> Terms:
     return read_course(private).terms(
         read_secret(private / SECRET_FILE), *map(course.joinpath, names)
     )
+
+
+@cache
+def _book(course: Path, assignment: str) -> Book:
+    return Book(course, assignment)
+
+
+def _all_cells(folder: Path) -> list[dict[str, Any]]:
+    paths = [x for x in files_under(folder) if x.stat().st_size <= MAX_FILE_BYTES]
+    return [cell for path in paths for cell in cells_in(path.name, path.read_bytes()) or []]
+
+
+def _as_cell(answer: Answer, attachments: dict[str, bytes]) -> str:
+    """nbgrader gives 0 to the placeholder, and leaves anything else to a marker."""
+
+    def shown(match: re.Match[str]) -> str:
+        data = attachments.get(match[2], b"")
+        in_folder = f"*{match[1]}, in the student's folder under submitted/*"
+        return f"![{match[1]}]({data_address(data)})" if picture_kind(data) else in_folder
+
+    more = f"*Elsewhere in the submission:*\n\n{answer.elsewhere}" * bool(answer.elsewhere)
+    text = _harmless(f"{answer.text}\n\n{more}".strip())
+    return re.sub(rf"\[([\w .]*)\] \({SCHEME}([\w.]+)\)", shown, text) or UNANSWERED
+
+
+def _harmless(text: str) -> str:
+    """Formgrader renders Markdown as HTML, in the marker's own browser. Links to the web stay."""
+    text = re.sub(r"<(?!https?://[\w./?=&#%~-]*>)(?=[a-zA-Z/!?])", "< ", re.sub(r"!+\[", "[", text))
+    return re.sub(r"\]([(:])(?! *https?://)", r"] \1", text)
 
 
 def _pictures(cell: dict[str, Any]) -> list[NotebookNode]:

@@ -13,9 +13,9 @@ from solutions.task import ANSWERS, MARKER, Task
 from trpo_lab.homework.answers.notebook import UNANSWERED, digest_of
 
 from . import requirements
-from .chapters import QUESTION, is_model_answer, name_of, read_chapters
+from .chapters import read_chapters
 from .folder import CHAPTERS, Course
-from .written import STUDENT_CELL, tags
+from .written import QUESTION, STUDENT_CELL, is_model_answer, name_of, tags
 
 # "source" is what nbgrader strips to "blank". "solved" adds the helpers that an answer needs.
 Form = Literal["blank", "source", "solved"]

@@ -14,12 +14,11 @@ from trpo_lab.files import require_empty, write_atomic
 from trpo_lab.homework.checks.plain_probe import PlainProbe
 
 from . import requirements
-from .chapters import is_model_answer
-from .folder import Course
+from .folder import TEMPLATES, Course
 from .leaks import leaks
 from .notebooks import deadline_and_policy, exercises_file, heading, notebooks, with_stored_outputs
-from .reports import TEMPLATES
 from .stored import data_files
+from .written import is_model_answer
 
 Files = dict[str, bytes]
 _FOR_INSTRUCTORS = (

@@ -1,111 +1,85 @@
-"""What grading writes for people: grades.csv, a page for each student, and the class report."""
+"""What grading writes for the instructor: grades.csv, and the class report."""
 
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-import jinja2
-
 from trpo_lab.files import csv_text, write_atomic
 
-from ..assess import GRADED
+from ..rubric import Rubric
+from .feedback import page_of
 from .folder import Course
-from .marks import Marked, Marks
-from .results import VERSION, Result, file_name
+from .pages import render
+from .totals import AWAITING, Grade, sum_of
 
-TEMPLATES = Path(__file__).with_name("templates")
-_pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
-_pages.filters["g"] = lambda number: f"{round(number, 2):g}"
+VERSION = 2  # of grades.csv; version 1 ends with this column
 
 
-def write_reports(
-    results: Iterable[Result],
-    out: Path,
-    course: Course,
-    marks: Marks | None,
-    protection: str,
-    notices: list[str],
-) -> list[dict[str, Any]]:
-    """Returns the rows of grades.csv, which is written last."""
-    rubric, title = course.rubric, course.config.title or "TRPO lab"
-    numbers = {exercise.name: exercise.number for exercise in course.assignment.graded}
-    rows, pages = [], set()
-    most = rubric.most() + (marks.most if marks else 0)
-    mistakes: Counter[tuple[str, str]] = Counter()
-    explanations: dict[tuple[str, str], str] = {}
-    for result in results:
-        marked = (
-            marks.by_student.get(result.student, Marked(outdated=marks.most > 0)) if marks else None
-        )
-        result = marked.applied_to(result) if marked else result
-        row = _row(result, marked)
-        rows.append(row)
-        page = _pages.get_template("feedback.html").render(
-            title=title, numbers=numbers, result=result, row=row, most=most, marked=marked
-        )
-        write_atomic(out / row["feedback"], page)
-        pages.add(out / row["feedback"])
-        for score in result.scores:
-            said = {score.mistake: score.explanation} | score.also if score.mistake else {}
-            for name, explanation in said.items():
-                mistakes[score.exercise, name] += 1
-                explanations[score.exercise, name] = explanation
-    for stale in set((out / "feedback").glob("*.html")) - pages:
-        stale.unlink()
+def write_grades(out: Path, grades: list[Grade], rubric: Rubric, with_marks: bool) -> None:
+    columns = ["student", "status", "total", *rubric.points, *["written"] * with_marks]
+    columns += ["id", "note", "feedback", "version"]
+    columns += ["raw", "penalty", "adjustment", "days_late", "name"]
+    write_atomic(out / "grades.csv", csv_text(columns, map(_row, grades)))
 
-    graded = [row for row in rows if row["status"] == GRADED]
-    totals = [row["total"] for row in graded]
-    report = _pages.get_template("report.html").render(
-        title=title,
-        notices=notices,
-        rows=rows,
+
+def _row(grade: Grade) -> dict[str, Any]:
+    numbers = {item.name: item.points for item in grade.code} | {
+        "total": grade.total,
+        "written": sum_of(grade.written) if grade.person.work else None,
+        "raw": grade.raw,
+        "penalty": None if grade.raw is None else grade.penalty,
+        "adjustment": grade.adjustment,
+        "days_late": grade.late.days_begun,
+    }
+    return {name: int(x) if x is not None and x == int(x) else x for name, x in numbers.items()} | {
+        "student": grade.person.student,
+        "status": grade.status,
+        "id": grade.person.id,
+        "name": grade.person.name,
+        "note": " ".join([*grade.doubts, *grade.remarks]),
+        "feedback": page_of(grade.person),
+        "version": VERSION,
+    }
+
+
+def write_report(out: Path, grades: list[Grade], course: Course, most: float, **more: Any) -> None:
+    rubric = course.rubric
+    totals = [grade.total for grade in grades if grade.total is not None]
+    points: dict[str, list[float]] = {name: [] for name in rubric.points}
+    mistakes: dict[tuple[str, str], tuple[str, list[Grade]]] = {}
+    for grade in grades:
+        for item in grade.code:
+            points[item.name] += [] if item.points is None else [item.points]
+            if (score := item.score) and score.mistake:
+                for name, words in ({score.mistake: score.explanation} | score.also).items():
+                    mistakes.setdefault((item.name, name), (words, []))[1].append(grade)
+    page = render(
+        "report",
+        grades=grades,
+        numbers={exercise.name: exercise.number for exercise in course.assignment.graded},
+        page_of=page_of,
+        sum_of=sum_of,
         most=most,
-        protection=protection,
-        graded=len(graded),
+        graded=len(totals),
+        statuses=Counter(grade.status for grade in grades if grade.total is None),
         mean=mean(totals or [0]),
         median=median(totals or [0]),
         bins=_bins(totals, most),
-        exercises=[
-            (name, rubric.most(name), [row[name] for row in rows if name in row])
-            for name in rubric.points
-        ],
-        mistakes=[(*key, count, explanations[key]) for key, count in mistakes.most_common(12)],
-        looks=sorted((row for row in rows if row["note"]), key=lambda row: row["status"] == GRADED),
+        exercises=[(name, rubric.most(name), points[name]) for name in points],
+        mistakes=sorted(mistakes.items(), key=lambda pair: -len(pair[1][1])),
+        looks=sorted(to_look_at(grades), key=lambda x: x.total is not None or x.status == AWAITING),
+        **more,
     )
-    write_atomic(out / "report.html", report)
-    columns = ["student", "status", "total", *rubric.points, *["written"] * bool(marks)]
-    write_atomic(
-        out / "grades.csv", csv_text([*columns, "id", "note", "feedback", "version"], rows)
-    )
-    return rows
+    write_atomic(out / "report.html", page)
 
 
-def _row(result: Result, marked: Marked | None) -> dict[str, Any]:
-    row: dict[str, Any] = {score.exercise: score.points for score in result.scores} | {
-        "student": result.student,
-        "status": result.status,
-        "total": result.total,
-        "id": result.id,
-        "note": " ".join([result.reason, *result.doubts]).strip(),
-        "feedback": f"feedback/{file_name(result.student)}.html",
-        "version": VERSION,
-    }
-    if marked:
-        row["written"] = written = marked.total
-        if result.total is not None and written is not None:
-            row["total"] = round(result.total + written, 6)
-        elif result.total is not None:
-            why = "The written questions are not all marked in nbgrader."
-            if marked.outdated:
-                why = "nbgrader does not have these written answers: collect, autograde and mark."
-            note = f"{why} {row['note']}".strip()
-            row |= {"status": "awaiting marks", "total": None, "note": note}
-    return row
+def to_look_at(grades: list[Grade]) -> list[Grade]:
+    """Merely awaiting marks is no reason."""
+    return [grade for grade in grades if grade.doubts]
 
 
 def _bins(totals: list[float], most: float) -> list[tuple[str, int]]:
     """Tenths of the range, and full marks apart."""
-    counts = Counter(int(round(10 * total / most, 6)) if most else 10 for total in totals)
+    counts = Counter(min(10, int(round(10 * x / most, 6))) if most else 10 for x in totals)
     return [(f"{most * i / 10:g}" + "+" * (i < 10), counts[i]) for i in range(11)]

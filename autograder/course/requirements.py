@@ -7,7 +7,8 @@ from trpo_lab import kit
 
 from ..rubric import tomllib
 
-_INSTRUCTORS_ONLY = ("jinja2", "jupytext", "pyseccomp")
+_INSTRUCTORS_ONLY = {"jinja2", "jupytext", "pyseccomp"}
+_INSTRUCTORS_ONLY |= {"markdown-it-py", "mdit-py-plugins", "latex2mathml", "nh3"}  # for the pages
 
 
 def _project() -> dict[str, Any]:

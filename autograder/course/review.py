@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from solutions.recording import draw_cases
 
-from .chapters import is_model_answer
 from .folder import Course
 from .generate import Ledger
 from .notebooks import notebooks
-from .written import tags
+from .written import is_model_answer, tags
 
 _DEFINED = re.compile(r"^(?:def |class |(?=\w+ =))(\w+)", re.MULTILINE)
 

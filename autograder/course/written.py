@@ -1,28 +1,190 @@
-"""Finding the written answers in a student's notebook."""
+"""The written questions, and finding a student's answers to them, wherever they were put."""
 
 import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Any
+
+from bs4 import BeautifulSoup
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import decode
-from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
-from trpo_lab.homework.answers.notebook import UNANSWERED, Cells, notebook_cells, source_of
-from trpo_lab.homework.answers.work import files_under
+from trpo_lab.homework.answers.notebook import (
+    UNANSWERED,
+    Cells,
+    is_as_handed_out,
+    notebook_cells,
+    source_of,
+)
+from trpo_lab.homework.answers.work import Files
+
+from .attachments import Attachments
 
 STUDENT_CELL = "student"  # the tag of the cell for a name and collaborators
+QUESTION = re.compile(r"\*\*Question( \d+)?\.?\*\*( \([\d.]+ points?\))?\.?")
+_DOCUMENTS = ".pdf .docx .doc .odt .pages .rtf .png .jpg .jpeg .heic .gif .webp".split()  # noqa: SIM905
+_NOT_WRITING = re.compile(r"(.*/)?(license.*|(requirements.*|timestamp)\.txt)|(.*/)?runs/.*")
 
 
-def written_answers(cells: Cells, assignment: Cells) -> dict[str, str]:
-    """From the id of each of the assignment's questions to the answer in `cells`."""
-    given = {source_of(cell).strip() for cell in assignment if not tags(cell).get("solution")}
-    answers = {}
-    for above, cell in pairwise(assignment):
-        if cell["cell_type"] == "markdown" and tags(cell).get("solution"):
-            name = tags(cell)["grade_id"]
-            answers[name] = _answer(cells, name, source_of(above), given) or UNANSWERED
-    return answers
+@dataclass(frozen=True)
+class Question:
+    id: str
+    number: int  # within its chapter; it differs from the id once a question is skipped
+    label: str
+    points: float
+    text: str
+    model: str  # with the marking notes
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Markdown, whose pictures and documents are attachments."""
+
+    text: str = ""  # below the question
+    elsewhere: str = ""  # what else the student wrote or sent, which may hold the answer
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text or self.elsewhere)
+
+    @property
+    def substance(self) -> str:
+        """What a mark is given for. Notes elsewhere may change, unless it points to them."""
+        points_away = re.search(r"(?i)\bpdf|attached|\bscan|\bsee\b", self.text)
+        return self.text + self.elsewhere * bool(points_away or not self.text)
+
+
+class Paper:
+    def __init__(self, chapters: Mapping[str, Cells]) -> None:
+        """From the notebooks that have the model answers."""
+        self.questions: dict[str, Question] = {}
+        for chapter, cells in chapters.items():
+            pairs = [(above, cell) for above, cell in pairwise(cells) if is_model_answer(cell)]
+            for number, (above, cell) in enumerate(pairs, start=1):
+                label = f"{chapter}, " * (len(chapters) > 1) + f"question {number}"
+                text, points = QUESTION.split(source_of(above))[-1].strip(), tags(cell)["points"]
+                question = Question(name_of(cell), number, label, points, text, source_of(cell))
+                self.questions[question.id] = question
+        lesson = [c for cells in chapters.values() for c in cells if not tags(c).get("solution")]
+        self.texts = {source_of(cell).strip() for cell in lesson}
+        self.lines = {line.strip() for text in self.texts for line in text.split("\n")} - {""}
+
+    @property
+    def most(self) -> float:
+        return sum(question.points for question in self.questions.values())
+
+    def answers(self, files: Files, attachments: Attachments) -> dict[str, Answer]:
+        below: dict[str, list[str]] = {name: [] for name in self.questions}
+        strays = []
+        for name, data in sorted(files.items()):
+            if (cells := cells_in(name, data)) is None:
+                continue
+            parts: dict[str, list[str]] = {}
+            for under, text, cell in self._own_words(cells):
+                if text := attachments.taken_from(text.replace(UNANSWERED, "").strip(), cell):
+                    parts.setdefault(under, []).append(text)
+            strays += parts.pop("", [])
+            for under, texts in parts.items():
+                below[under].append("\n\n".join(texts))
+        strays += _other_writing(files, attachments)
+        divider = "\n\n*Another notebook has:*\n\n"
+        found = {name: divider.join(dict.fromkeys(texts)) for name, texts in below.items()}
+        answers = {}
+        for name, question in self.questions.items():
+            # Some put several answers in one cell.
+            n = question.number
+            heading = rf"(?im)\b(q|question|answer) ?{n}\b|^[#* (]{{0,9}}{n}[.):]"
+            shared = [x for x in found.values() if not found[name] and re.search(heading, x)]
+            elsewhere = "\n\n".join(dict.fromkeys([*shared, *strays]))
+            answers[name] = Answer(*map(attachments.shortened, (found[name], elsewhere)))
+        return answers
+
+    def _own_words(self, cells: Cells) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """What the student added to each cell, with the question that it stands below, if any."""
+        numbered = [c for c in cells if re.fullmatch(r"cell-\d{3}", str(c.get("id")))]
+        prose = [source_of(c).strip() for c in numbered if c["cell_type"] == "markdown"]
+        # In another edition of the lesson without digests, only its ids tell its own cells.
+        is_other_edition = 2 * sum(text in self.texts for text in prose) < len(prose)
+        theirs = {id(c) for c in numbered if is_other_edition and "trpo_lab" not in c["metadata"]}
+        current, seen = "", set()
+        for cell, following in pairwise([*cells, {}]):
+            text, name = source_of(cell).replace("\r\n", "\n").strip(), name_of(cell)
+            is_untouched = is_as_handed_out(cell) or text in self.texts
+            if name in self.questions:
+                current = current if name in seen and current else name  # a pasted copy
+                seen.add(name)
+                yield current, _as_markdown(cell, text), cell
+            elif asked := self._asked_in(text, following):
+                current, (head, *_, tail) = asked.id, QUESTION.split(text, maxsplit=1)
+                is_same = asked.text in tail
+                first, _, rest = tail.strip().partition(asked.text if is_same else "\n")
+                if not is_untouched:
+                    yield current, rest if is_same else self._added(rest), cell
+                if not is_untouched and id(cell) not in theirs:
+                    yield "", self._added(f"{head}\n{first}"), cell
+            elif is_students_own(cell) or text.startswith("**Name:**"):
+                continue
+            elif is_untouched or name or id(cell) in theirs or self._has_lesson_text(text):
+                current = current if not text else ""
+                if cell["cell_type"] != "code" and not (is_untouched or id(cell) in theirs):
+                    yield "", self._added(text), cell
+            elif current or cell["cell_type"] != "code" or _is_prose(text):
+                yield current, _as_markdown(cell, text), cell
+
+    def _asked_in(self, text: str, following: dict[str, Any]) -> Question | None:
+        if not QUESTION.search(text):
+            return None
+        known = (question for question in self.questions.values() if question.text[:80] in text)
+        tagged = self.questions.get(name_of(following))
+        return tagged or next(known, None)
+
+    def _has_lesson_text(self, text: str) -> bool:
+        return any(len(line) > 40 and line.strip() in self.lines for line in text.split("\n"))
+
+    def _added(self, text: str) -> str:
+        return "\n".join(line for line in text.split("\n") if line.strip() not in self.lines)
+
+
+def _as_markdown(cell: dict[str, Any], text: str) -> str:
+    is_code = cell["cell_type"] == "code" and text not in ("", UNANSWERED)
+    return f"````\n{text}\n````" if is_code else text
+
+
+def _is_prose(code: str) -> bool:
+    lines = [line.strip() for line in code.split("\n") if line.strip()]
+    is_comment = all(line.startswith("#") for line in lines)
+    return is_comment or code.startswith(('"""', "'''", "%%markdown"))
+
+
+def _other_writing(files: Files, attachments: Attachments) -> Iterator[str]:
+    for name, data in sorted(files.items()):
+        suffix = PurePosixPath(name).suffix.lower()
+        if _NOT_WRITING.fullmatch(name.lower()) or not data.strip():
+            continue
+        if data.startswith(b"%PDF") or suffix in _DOCUMENTS:
+            yield from attachments.links(data, ".pdf" if data.startswith(b"%PDF") else suffix)
+        elif suffix in (".md", ".txt", ".tex") and not _is_our_readme(data):
+            yield attachments.taken_from(decode(data).strip(), {})
+        elif suffix in (".html", ".htm"):  # typed into the platform, or an export
+            yield BeautifulSoup(data, "html.parser").get_text("\n", strip=True)
+        elif cells_in(name, data) is None and (".ipynb" in name or b"**Question" in data):
+            yield from attachments.links(data, ".txt")  # a script keeps answers as comments
+
+
+def _is_our_readme(data: bytes) -> bool:
+    return b"trpo-lab submit" in data and not re.search(rb"(?im)^[#* ]{0,9}(q|question) ?\d", data)
+
+
+def cells_in(name: str, data: bytes) -> Cells | None:
+    """None unless it is a notebook that can be read."""
+    if not re.match(r"\s*\{", decode(data[:64])):
+        return None
+    try:
+        return notebook_cells(decode(data).rstrip("\0"), name, [])
+    except LabError:
+        return None
 
 
 def tags(cell: dict[str, Any]) -> dict[str, Any]:
@@ -31,40 +193,15 @@ def tags(cell: dict[str, Any]) -> dict[str, Any]:
     return tags if isinstance(tags, dict) else {}
 
 
-def students_cells(folder: Path, assignment: Cells) -> Cells:
-    """Of the notebook that answers the most of this one's questions, or else is most like it."""
-    notebooks, ours = [], set(map(source_of, assignment))
-    for path in files_under(folder):
-        if ".ipynb" in path.name and path.stat().st_size <= MAX_FILE_BYTES:
-            try:
-                cells = notebook_cells(decode(path.read_bytes()), path.name, [])
-            except LabError:
-                continue
-            answered = sum(x != UNANSWERED for x in written_answers(cells, assignment).values())
-            notebooks.append(((answered, len(ours & set(map(source_of, cells)))), cells))
-    return max(notebooks, key=lambda pair: pair[0])[1] if notebooks else []
+def name_of(cell: dict[str, Any]) -> str:
+    return str(tags(cell).get("grade_id", ""))
 
 
-def _answer(cells: Cells, name: str, question: str, given: set[str]) -> str:
-    """The cell with that id, or else the one after the question; and any that were split off it."""
-    texts = [source_of(cell).strip() for cell in cells]
-    starts = [i + 1 for i, text in enumerate(texts) if text == question.strip()]
-    starts += [i for i, cell in enumerate(cells) if tags(cell).get("grade_id") == name]
-    parts = []
-    for cell, text in list(zip(cells, texts, strict=True))[starts[0] :] if starts else []:
-        own = tags(cell).get("grade_id")
-        if own != name and (own or text in given or text.startswith("##")):
-            break
-        if text not in ("", UNANSWERED):
-            parts.append(text if cell["cell_type"] == "markdown" else f"```\n{text}\n```")
-    return harmless("\n\n".join(parts))
+def is_model_answer(cell: dict[str, Any]) -> bool:
+    marked = any(tags(cell).get(key) for key in ("solution", "grade")) or "points" in tags(cell)
+    return cell["cell_type"] == "markdown" and marked
 
 
 def is_students_own(cell: dict[str, Any]) -> bool:
     metadata = cell.get("metadata")
     return isinstance(metadata, dict) and metadata.get("tags") == [STUDENT_CELL]
-
-
-def harmless(text: str) -> str:
-    """Formgrader renders Markdown as HTML, in the marker's own browser."""
-    return re.sub(r"<(?=[a-zA-Z/!?])", "< ", text).replace("](", "] (").replace("]:", "] :")

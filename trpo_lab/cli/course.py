@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,13 +28,19 @@ def add_commands(commands: Any) -> None:
     _add_rubric(parser, secret=False)
 
     parser = add_command(commands, "grade", grade)
-    parser.add_argument("path", type=Path, metavar="PATH", help="a folder, a zip or one notebook")
+    text = "a folder, a zip or one notebook"
+    parser.add_argument("path", type=Path, nargs="?", metavar="PATH", help=text)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     _add_rubric(parser)
     parser.add_argument("--sheet", type=Path, metavar="FILE", help="a platform's export to fill in")
     parser.add_argument("--column", metavar="TEXT", help="the heading of the sheet's grade column")
+    parser.add_argument("--id-column", metavar="TEXT", help="and that of its ids")
     parser.add_argument("--scale", action="store_true", help="scale grades to the sheet's maximum")
-    parser.add_argument("--marks", type=Path, metavar="ROOT", help="add nbgrader's written marks")
+    text = "leave the sheet's filled cells as they are"
+    parser.add_argument("--keep-filled", action="store_true", help=text)
+    parser.add_argument("--roster", type=Path, metavar="FILE", help="a CSV of folder, id and name")
+    text = "add written marks: the marking pages' CSVs, a folder of them, or an nbgrader course"
+    parser.add_argument("--marks", type=Path, nargs="+", action="extend", default=[], help=text)
     parser.add_argument("--name", default="trpo", help="the assignment's name in nbgrader")
     parser.add_argument("--regrade", action="store_true", help="run unchanged answers again too")
     add_workers(parser)
@@ -66,6 +73,8 @@ def _needing_nbgrader() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if error.name != "nbgrader":
+            raise
         raise LabError(f"{error.name} is not installed: pip install nbgrader") from error
 
 
@@ -128,28 +137,15 @@ def grade(args: argparse.Namespace) -> None:
 
     Run it again to resume, or after any change: only what has changed is graded anew.
     """
-    from autograder.course.grade import grade
-    from autograder.course.sheets import Sheet
+    from autograder.course.grade import Options, grade
 
+    if args.path is None and len(args.marks) < 2:
+        raise LabError("Say what to grade: trpo-lab grade PATH --out DIR")
+    path = args.path or args.marks.pop()  # as in `--marks nb download.zip`
     args.after_interrupt = "Run the same command again to carry on."
-    course, marks = _course(args), None
-    if args.marks:
-        with _needing_nbgrader():
-            from autograder.course.nbgrader_course import read_marks
-        marks = read_marks(args.marks, args.name, args.path, skip=args.out)
-    summary = grade(
-        args.path,
-        args.out,
-        course,
-        secret_file=args.secret_file,
-        marks=marks,
-        sheet=Sheet(args.sheet, args.column) if args.sheet else None,
-        scale=args.scale,
-        regrade=args.regrade,
-        workers=args.jobs,
-        cluster=args.cluster,
-    )
-    print(summary)
+    options = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
+    with _needing_nbgrader():
+        print(grade(path, args.out, _course(args), options))
 
 
 def nbgrader(args: argparse.Namespace) -> None:
