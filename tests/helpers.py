@@ -17,6 +17,7 @@ from gymnasium import spaces
 from autograder.assess import Assessor
 from autograder.course.folder import open_course
 from autograder.course.notebooks import exercises_file, notebooks
+from trpo_lab.cli import main
 from trpo_lab.homework.answers.work import read_work
 
 ROOT = Path(__file__).parent.parent
@@ -88,6 +89,12 @@ def zip_of(files):
 def read_csv(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def grade(folder, out, *options):
+    """Run `trpo-lab grade`, and return the rows of grades.csv by student."""
+    assert main(["grade", str(folder), "--out", str(out), "--jobs", "1", *map(str, options)]) == 0
+    return {row["student"]: row for row in read_csv(out / "grades.csv")}
 
 
 def python(*args, cwd=ROOT, code=0, **env):

@@ -11,6 +11,7 @@ from helpers import (
     NO_DAMPING,
     RIGHT,
     as_bytes,
+    grade,
     notebook,
     read_csv,
     script,
@@ -26,11 +27,6 @@ from trpo_lab.cli import main
 
 ONE = RIGHT["compute_kl"]
 ODD_NAME = "=Zoë, 'x' & co"
-
-
-def grade(folder, out, *options):
-    assert main(["grade", str(folder), "--out", str(out), "--jobs", "1", *map(str, options)]) == 0
-    return {row["student"]: row for row in read_csv(out / "grades.csv")}
 
 
 def test_a_class_is_graded_resumed_and_regraded(tmp_path, monkeypatch, capsys):
@@ -108,16 +104,26 @@ DOWNLOADS = {
     "canvas": (
         {
             "leeann_101_5001_trpo.ipynb": "old",
-            "leeann_101_5009_trpo-1.ipynb": "new",
-            "leeann_101_5002_helpers.py": "helper",
+            "leeann_101_5009_trpo.ipynb": "new",
+            "leeann_101_5002_helpers-1.py": "helper",
+            "bo_103_5004_exercise-1.py": "one",
+            "bo_103_5005_exercise-6.py": "six",
             "de_la_cruz_LATE_102_5003_trpo_2_3_final.py": "late",
         },
         {"leeann_101": ("101", {"trpo.ipynb": b"new", "helpers.py": b"helper"}),
+         "bo_103": ("103", {"exercise-1.py": b"one", "exercise-6.py": b"six"}),
          "de_la_cruz_102": ("102", {"trpo_2_3_final.py": b"late"})},
     ),
+    "anonymous canvas": (
+        {"anon_aB3dE_1_a.py": "a", "anon_aB3dE_2_b.py": "b", "LATE_anon_12345_3_a.py": "c"},
+        {"anon_aB3dE": ("anon_aB3dE", {"a.py": b"a", "b.py": b"b"}),
+         "anon_12345": ("anon_12345", {"a.py": b"c"})},
+    ),
     "moodle": (
-        {"Zoë O'Neil_77_assignsubmission_file_/a.py": "z", "Li Na_78_assignsubmission_file/b/a.py": "l"},
-        {"Zoë O'Neil_77": ("77", {"a.py": b"z"}), "Li Na_78": ("78", {"b/a.py": b"l"})},
+        {"Zoë O'Neil_77_assignsubmission_file_/a.py": "z", "Li Na_78_assignsubmission_file/b/a.py": "l",
+         ". Sari_79_assignsubmission_file/a.py": "s"},
+        {"Zoë O'Neil_77": ("77", {"a.py": b"z"}), "Li Na_78": ("78", {"b/a.py": b"l"}),
+         ". Sari_79": ("79", {"a.py": b"s"})},
     ),
     "blackboard": (
         {

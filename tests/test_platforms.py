@@ -19,6 +19,7 @@ from helpers import (
     python,
     read_csv,
     write,
+    zip_of,
 )
 from nbgrader.api import Gradebook
 
@@ -47,6 +48,8 @@ def submissions():
         "wrong/trpo.ipynb": notebook(fvp_autograd=NO_DAMPING),
         "split/trpo.ipynb": split,
         "solved/trpo.ipynb": notebook(),
+        "late/trpo.ipynb": notebook(),
+        "late/timestamp.txt": "2027-03-02 03:00:00.000000 UTC",
         "cheat/trpo.ipynb": cheat,
         "renamed/trpo (1).ipynb": b"\xef\xbb\xbf" + as_bytes(bare),
         "script/mine.py": RIGHT["compute_kl"],
@@ -66,6 +69,7 @@ def test_nbgrader_from_generate_to_export(tmp_path, capsys):
     }
     other.cells = [nbformat.v4.new_code_cell("assert False", metadata={"nbgrader": tags})]
     config = "c = get_config()\nc.CourseDirectory.course_id = 'rl'\n"
+    config += "c.LateSubmissionPlugin.penalty_method = 'zero'\n"
     write(course, {"nbgrader_config.py": config, "source/ps1/a.ipynb": nbformat.writes(other)})
     assert main(["nbgrader", str(course), "--collect", str(download)]) == 0
     assert (course / "nbgrader_config.py").read_text(encoding="utf-8").startswith(config)
@@ -75,6 +79,8 @@ def test_nbgrader_from_generate_to_export(tmp_path, capsys):
 
     for name in ("trpo", "ps1"):
         nbgrader("generate_assignment", name)
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "rl") as book:
+        book.update_or_create_assignment("trpo", duedate="2027-03-01 23:59:00 UTC")
     shutil.copytree(course / "release/ps1", course / "submitted/solved/ps1")
     for name in ("trpo", "ps1"):
         nbgrader("autograde", name)
@@ -90,6 +96,7 @@ def test_nbgrader_from_generate_to_export(tmp_path, capsys):
         "wrong": 96,
         "split": 100,
         "solved": 100,
+        "late": 100,
         "cheat": 0,
         "renamed": 20,
         "script": 15,
@@ -123,26 +130,52 @@ def test_nbgrader_from_generate_to_export(tmp_path, capsys):
     assert {name: sum(float(row[e]) for e in RIGHT) for name, row in rows.items()} == code
     assert (rows["split"]["written"], rows["split"]["total"]) == ("10.5", "110.5")
     assert rows["renamed"]["status"] == "awaiting marks"
+    assert [rows["late"][x] for x in ("raw", "penalty", "days_late", "total")] == [
+        "100",
+        "100",
+        "1",
+        "0",
+    ]
     assert "Why &lt; 1?" in (out / "feedback/split.html").read_text(encoding="utf-8")
 
     # A marker overrides a code score, and a student answers one question anew.
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "rl") as book:
         book.find_grade("test_fvp_autograd", "trpo", "trpo", "wrong").manual_score = 14
+        book.find_comment("fvp_autograd", "trpo", "trpo", "wrong").manual_comment = "So close"
         book.db.commit()
     write(download, {"split/trpo.ipynb": notebook(q1="Thought again.")})
     rows = joined()
-    assert rows["wrong"]["total"] == "99.0" and "by hand" in rows["wrong"]["note"]
+    assert rows["wrong"]["total"] == "99" and "by hand" in rows["wrong"]["note"]
+    assert "So close" in (out / "feedback/wrong.html").read_text(encoding="utf-8")
+    assert "Why &lt; 1?" not in (out / "feedback/split.html").read_text(encoding="utf-8")
     assert rows["split"]["status"] == "awaiting marks"
     capsys.readouterr()
     assert main(["nbgrader", str(course), "--collect", str(download)]) == 0
     said = capsys.readouterr().out
-    assert "0 new, 1 replaced, 6 unchanged" in said and "Mark again: q1 (was 1.5)." in said
+    assert "0 new, 1 replaced, 7 unchanged" in said and "Mark again: q1 (was 1.5), " in said
     assert (
         b"Second half"
         in (course / "trpo-lab/trpo/replaced/split/submitted/trpo.ipynb").read_bytes()
     )
     nbgrader("autograde", "trpo")
     assert "Thought again" in graded("split") and "not all marked" in joined()["split"]["note"]
+
+
+def test_collecting_keeps_what_is_known_of_lateness(tmp_path, capsys):
+    root, stamp = tmp_path / "nb", b"2027-03-02 03:00:00.000000 UTC"
+
+    def collect(files):
+        download = write(tmp_path, {"d.zip": zip_of(files)}) / "d.zip"
+        assert main(["nbgrader", str(root), f"--collect={download}"]) == 0
+
+    collect({"ann_LATE_1_5_a.py": "", "ann_LATE_1_6_timestamp.txt": "2020-01-01"})
+    kept = root / "submitted/ann_1/trpo/timestamp.txt"
+    assert not kept.exists() and (root / "trpo-lab/trpo/late.txt").read_bytes() == b"ann_1\n"
+    kept.write_bytes(stamp)
+    for text in ("", "x = 1"):
+        collect({"ann_LATE_1_5_a.py": text})
+        assert kept.read_bytes() == stamp
+    assert "LATE" in capsys.readouterr().out
 
 
 def test_a_later_collection_changes_the_rubric_and_the_secret_only_if_asked(tmp_path, capsys):

@@ -126,6 +126,7 @@ def test_the_handout_asks_for_the_kits_libraries_and_imports_no_other():
         name.partition(".")[0] for m in shipped for name in imports_of(m, MODULES[m].read_bytes())
     }
     assert not tops & {"jinja2", "jupytext", "pyseccomp", "solutions"} and "torch" in tops
+    assert not tops & {"markdown_it", "mdit_py_plugins", "latex2mathml", "nh3"}
 
 
 def test_the_kit_pins_torch_on_linux_alone():

@@ -80,9 +80,12 @@ def _table(path: Path) -> Table:
 
     def is_header(row: Row, below: Row) -> bool:
         is_split_below = not below.fields or len(apart(below).fields) > 2
-        return set(COLUMNS[:3]) <= set(map(folded, apart(row).texts)) and is_split_below
+        names = set(map(folded, apart(row).texts))
+        return set(COLUMNS[:3]) <= names and is_split_below and ";" not in "".join(names)
 
     table = Table(path, is_header, f"needs a header row {','.join(COLUMNS)}, and rows like it.")
+    if apart(table.header) is not table.header:
+        table.delimiter = ","
     table.header, table.rows = apart(table.header), list(map(apart, table.rows))
     return table
 

@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from trpo_lab.errors import LabError
-from trpo_lab.files import LOCK, locked, read_json, require_empty, unused, write_atomic, write_json
+from trpo_lab.files import LOCK, locked, read_json, require_empty, unused, write_json
 from trpo_lab.runs import jobs
 
 from ..isolation.strangers import protection
@@ -22,14 +22,15 @@ from .folder import Course
 from .hand_set import Memory
 from .handed_in import read_handed_in
 from .marking import FOLDER, MarkingPages
-from .marks import Marks, slot
+from .marks import Marks
 from .notebooks import notebooks
+from .notices import on_lateness, on_marks, on_rubrics
 from .people import People
 from .results import Result, file_name
 from .roster import read_roster
 from .sheets import Sheet
 from .totals import Grade, Rules
-from .upload import Upload, fill
+from .upload import fill
 from .written import Paper
 
 MARKER, VERSION = "grading.json", 2  # version 1 has no adjustments.csv beside it
@@ -78,13 +79,13 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
         rules.memory.save()
         marking.write(title)
         feedback.remove_other_pages(out, people.listed)
-        notices = [*_notices(course, other_rubrics), *_on_marks(course, marks, submissions)]
-        notices += _on_lateness(course, grades)
+        notices = [*on_rubrics(course, other_rubrics), *on_marks(course, marks, submissions)]
+        notices += on_lateness(course, grades)
         upload, closing = None, [feedback.write_zip(out, people.listed)]
         if sheet:
             upload = fill(sheet, people, {x.person: x for x in grades}, factor, options.keep_filled)
             notices += upload.notices
-            closing += _write_upload(upload, out / f"sheet{sheet.path.suffix or '.csv'}")
+            closing += upload.write(out / f"sheet{sheet.path.suffix or '.csv'}")
         shown = {"title": title, "notices": notices, "protection": protected, "upload": upload}
         reports.write_report(out, grades, course, most, marking=marking, **shown)
         reports.write_grades(out, grades, rubric, bool(marks))  # last: it stands for a whole run
@@ -191,49 +192,3 @@ def _grade_people(
                 grade.doubts.append(f"Their own work, which does not count, earns more: {own:g}.")
         feedback.write_page(out, course, pages.paper, grade, result, handed)
         yield grade
-
-
-def _notices(course: Course, other_rubrics: dict[str, list[str]]) -> Iterator[str]:
-    """What may make the whole class's points differ from those that it was promised."""
-    for text, students in other_rubrics.items():
-        who = ", ".join(students[:3]) + f" and {len(students) - 3} more" * (len(students) > 3)
-        advice = "Unless you mean it, grade again with the --course or --rubric of the release."
-        graded = ", ".join(course.rubric.points)
-        yield f"{text} That concerns {who}. Graded here: {graded}. {advice}"
-
-
-def _on_marks(course: Course, marks: Marks | None, submissions: list[Submission]) -> Iterator[str]:
-    if marks:
-        yield from marks.notices
-        if marks.rubric_stamp not in ("", course.rubric.stamp):
-            yield "nbgrader has another rubric for this assignment. Give its --course or --rubric."
-        names = [*marks.paper.questions, *course.rubric.points]
-        if others := marks.given.keys() - {slot(one, x) for one in submissions for x in names}:
-            yield f"Marks for answers of nobody in this download: {len(others)}."
-
-
-def _on_lateness(course: Course, grades: list[Grade]) -> Iterator[str]:
-    untimed = sum(bool(grade.person.work) and not grade.is_timed for grade in grades)
-    if course.config.percent_per_day and untimed:
-        yield (
-            f"For {untimed} students nothing says whether they were late, so none is charged. Give "
-            "days_late in adjustments.csv; or Moodle's worksheet, in English, with --sheet."
-            + " course.toml has no due date."
-            * (not course.config.due)
-        )
-
-
-def _write_upload(upload: Upload, target: Path) -> Iterator[str]:
-    unmatched = target.with_name("unmatched.txt")
-    write_atomic(target, upload.content)
-    write_atomic(unmatched, "".join(f"{line}\n" for line in upload.unmatched))
-    count = f"{len(upload.cells)} grades in {upload.heading!r}"
-    yield f"To upload: {target}, with {count}. The report lists them all."
-    yield from (f"  {cell}, from {cell.student}" for cell in upload.cells[:3])
-    if upload.changed:
-        yield "These filled cells will CHANGE. To leave them as they are, add --keep-filled:"
-        yield from (f"  {cell}" for cell in upload.changed)
-    if upload.kept:
-        yield "These filled cells are left as they are:"
-        yield from (f"  {x.seat.name} ({x.seat.id}): {x.was}, not {x.new}" for x in upload.kept)
-    yield f"{len(upload.unmatched)} unmatched: see {unmatched}"

@@ -62,6 +62,7 @@ def _link(self: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
 
 
 _markdown = MarkdownIt("js-default").use(dollarmath_plugin, double_inline=True).use(amsmath_plugin)
+_markdown.disable("reference")  # one long address, cited many times, would make a huge page
 _markdown.add_render_rule("image", _image)
 _markdown.add_render_rule("link_open", _link)
 for _kind in ("math_inline", "math_inline_double", "math_block", "math_block_label", "amsmath"):

@@ -12,6 +12,11 @@ from .roster import Enrolled, owners
 from .sheets import Seat, Sheet
 from .tables import nearest, plain_id, unguarded
 
+ANONYMOUS = (
+    "the download is anonymous, and the sheet has no anonymous ids. Turn anonymous grading off or "
+    "post the grades, and download both again"
+)
+
 
 @dataclass(eq=False)
 class Person:
@@ -46,6 +51,7 @@ class People:
     ) -> None:
         self.all = [Person(one.student, one.id, one.name, one) for one in submissions]
         self.is_complete = roster is not None or sheet is not None  # it has those without work
+        self.is_anonymous = roster is None and all(one.is_anonymous for one in submissions)
         self.seated: dict[Seat, Person] = {}
         self.unmatched: list[str] = []  # submissions without a row
         self.taken_for_groups: list[Person] = []
@@ -129,6 +135,8 @@ class People:
             elif claimants:
                 names = ", ".join(x.student for x in claimants)
                 person.why_unmatched = f"several submissions: {names}"
+            elif self.is_anonymous:
+                person.why_unmatched = "not to be found in an anonymous download"
             elif seat in matcher.refused:
                 person.why_unmatched = "a submission has this id, and another name"
             self.seated[seat] = person
@@ -162,10 +170,7 @@ class _Matcher:
         work, wanted = person.submission, plain_id(person.id)
         platform = work.platform if work and not person.is_enrolled else ""
         if work and work.is_anonymous and not person.is_enrolled:
-            raise LabError(
-                "the download is anonymous, and the sheet has no anonymous ids. Turn anonymous "
-                "grading off or post the grades, and download both again"
-            )
+            raise LabError(ANONYMOUS)
         seats = self.by_id.get(wanted, [])
         if platform and platform == self.sheet.platform and platform != BLACKBOARD:
             seats = [seat for seat in seats if plain_id(seat.ids[0]) == wanted]

@@ -1,10 +1,14 @@
 """Filling in a platform's sheet, and saying just what uploading it will do."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from trpo_lab.files import write_atomic
 
 from .collect import CANVAS
 from .feedback import COMMENT_START, comment
-from .people import People, Person
+from .people import ANONYMOUS, People, Person
 from .sheets import Seat, Sheet, is_filled
 from .tables import Row
 from .totals import Grade
@@ -32,6 +36,23 @@ class Upload:
     kept: list[Cell] = field(default_factory=list)  # that have another, and keep it
     unmatched: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    def write(self, target: Path) -> list[str]:
+        """Returns lines for the terminal."""
+        write_atomic(target, self.content)
+        unmatched = target.with_name("unmatched.txt")
+        write_atomic(unmatched, "".join(f"{line}\n" for line in self.unmatched))
+        return [*self._summary(target), f"{len(self.unmatched)} unmatched: see {unmatched}"]
+
+    def _summary(self, target: Path) -> Iterator[str]:
+        yield f"To upload: {target}. Grades in its column {self.heading!r}: {len(self.cells)}."
+        yield from (f"  {cell}, from {cell.student}" for cell in self.cells[:3])
+        if self.changed:
+            yield "These filled cells will CHANGE. To leave them as they are, add --keep-filled:"
+            yield from (f"  {cell}" for cell in self.changed)
+        if self.kept:
+            yield "These filled cells are left as they are:"
+            yield from (f"  {x.seat.name} ({x.seat.id}): {x.was}, not {x.new}" for x in self.kept)
 
 
 def fill(
@@ -65,6 +86,8 @@ def fill(
         upload.notices.append(
             f"The sheet's own comments are kept for: {'; '.join(others_comments)}."
         )
+    if people.is_anonymous:
+        upload.notices.append(f"No row can be matched: {ANONYMOUS}.")
     if groups := people.taken_for_groups:
         pairs = "; ".join(f"{x.student} went to {x.name}" for x in groups)
         upload.notices.append(f"Taken for groups, as the names are not their rows': {pairs}.")
