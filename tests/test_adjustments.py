@@ -92,7 +92,7 @@ def test_each_day_begun_after_the_extension_counts(tmp_path, stamp, extension, d
     [
         "folder,id,name\nann,01,Ann Lee\nteam,2,Bo\nteam,3,Cy\n,4,李\n",
         "Class list\n\nName;ID;Repository\nAnn Lee;01;https://example.com/rl/hw-ann.git\n"
-        "Bo;2;hw-team/\nCy;3;HW-Team\n李;4;\n",
+        "Bo;2,0;hw-team/\nCy;3;HW-Team\n李;4;\n",
         '"identifier","github_username","github_id","name"\n'
         '"01","ann","","Ann Lee"\n"2","team","","Bo"\n"3","team","","Cy"\n"4","","","李"\n',
     ],

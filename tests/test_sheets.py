@@ -168,7 +168,7 @@ def test_what_is_in_doubt_is_refused(tmp_path):
 
 
 def test_numbers_in_any_locale():
-    known = {"2,5": 2.5, "\u22123": -3, "'+2": 2, "1 000,5": 1000.5, "1,000.5": 1000.5, "５": 5}
+    known = {"2,5E+00": 2.5, "\u22123": -3, "'+2": 2, "1 000,5": 1000.5, "1,000.5": 1000.5, "５": 5}
     assert {text: number(text) for text in known} == known
     assert {number(text) for text in ("1,250", "nan", "inf", "1e3", "2-May", "")} == {None}
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+from trpo_lab.homework.answers.cells import LESSON
 from trpo_lab.homework.answers.find import find_in
 from trpo_lab.homework.answers.work import NOT_CODE, Files, read_work, without_the_kit
 
@@ -49,7 +50,10 @@ def read_handed_in(entries: Iterable[Entry], paper: Paper, exercises: Iterable[s
 
 def _code_digests(files: Files, exercises: list[str]) -> dict[str, str]:
     """Of each answer with the helpers that it uses; or of all the work, where none is found."""
-    attempts = find_in(read_work(files, exercises), exercises).attempts
+    code = read_work(files, exercises)
+    for document in code.documents:  # the lesson's own cells are most of it, and no answer
+        document.cells = [cell for cell in document.cells if cell.kind != LESSON]
+    attempts = find_in(code, exercises).attempts
     found = {name: digest(sorted(x.texts for x in attempts[name])) for name in attempts}
     if found.keys() >= set(exercises):
         return found

@@ -31,6 +31,8 @@ def read_roster(path: Path) -> list[Enrolled]:
     key, name = table.column(*_KEYS), table.column("name", "full name", "student")
     if key is None and sum(map(bool, table.header.texts)) > 1:
         raise LabError(f"{path} {lack}")
+    if not table.rows:
+        raise LabError(f"{path} lists nobody.")
     roster = []
     for row in table.rows:
         if not row[id]:
@@ -43,7 +45,8 @@ def read_roster(path: Path) -> list[Enrolled]:
             raise table.error(row, "it has more cells than the header. Put quotes round the name.")
         folder = row[id if key is None else key].rstrip("/")
         folder = re.sub(r".*[/\\]|\.git$", "", unguarded(folder))  # of a path or an address
-        roster.append(Enrolled(folder, unguarded(row[id]), row[name] if name != key else ""))
+        as_typed = re.sub(r"^(\d+)[.,]0$", r"\1", unguarded(row[id]))
+        roster.append(Enrolled(folder, as_typed, row[name] if name != key else ""))
     return list(dict.fromkeys(roster))
 
 

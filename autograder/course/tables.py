@@ -138,7 +138,7 @@ def number(text: str, decimal: str = "") -> float | None:
         return float(text.replace(",", ".")) if doubtful[1] == decimal else None
     if grouped := re.fullmatch(r"[-+]?[1-9]\d{0,2}([ .,'’])\d{3}(?!\1)([.,]\d+)?", text):
         text = text.replace(grouped[1], "")
-    is_number = re.fullmatch(r"[-+]?(\d{1,12}[.,]?|\d{0,12}[.,]\d+)", text)
+    is_number = re.fullmatch(r"[-+]?(\d{1,12}[.,]?|\d{0,12}[.,]\d+)(E[-+]0\d)?", text)
     return float(text.replace(",", ".")) if is_number else None
 
 
