@@ -1,6 +1,5 @@
 """Reading and validating course.toml."""
 
-import difflib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
 
 from ..rubric import toml_lines, tomllib
+from .tables import nearest
 
 VERSION = 1
 NAME = "course.toml"
@@ -57,8 +57,7 @@ class Config:
     def require_known(self, names: Collection[str], known: Collection[str], kind: str) -> None:
         for name in names:
             if name not in known:
-                near = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0)
-                advice = f" The nearest is {near[0]}. They are: {', '.join(known)}." if near else ""
+                advice = f"{nearest(name, known)} They are: {', '.join(known)}." if known else ""
                 raise self.error(name, f"there is no {kind} {name}.{advice}")
 
 

@@ -29,9 +29,8 @@ def on_marks(course: Course, marks: Marks | None, submissions: list[Submission])
 def on_lateness(course: Course, grades: list[Grade]) -> Iterator[str]:
     untimed = sum(bool(grade.person.work) and not grade.is_timed for grade in grades)
     if course.config.percent_per_day and untimed:
+        due = "" if course.config.due else " course.toml has no due date."
         yield (
             f"For {untimed} students nothing says whether they were late, so none is charged. Give "
-            "days_late in adjustments.csv; or Moodle's worksheet, in English, with --sheet."
-            + " course.toml has no due date."
-            * (not course.config.due)
+            f"days_late in adjustments.csv; or Moodle's worksheet, in English, with --sheet.{due}"
         )
