@@ -16,7 +16,7 @@ from autograder.course import generate
 from autograder.course.notebooks import notebooks
 from trpo_lab import run
 from trpo_lab.figures import animation
-from trpo_lab.lesson import display, hunt, two_state
+from trpo_lab.lesson import hunt, two_state
 
 
 def execute(checkout, solutions, **options):
@@ -177,7 +177,7 @@ def test_first_order_learns_pendulum(fns):
     assert done.summary["eval_return"] > -400
 
 
-def test_acrobot_is_drawn_where_gymnasium_has_it(fns, capsys):
+def test_acrobot_is_drawn_where_gymnasium_has_it():
     env = gym.make("Acrobot-v1").unwrapped
     env.reset(seed=0)
     for angles in np.random.default_rng(0).uniform(-3, 3, (50, 2)):
@@ -185,5 +185,3 @@ def test_acrobot_is_drawn_where_gymnasium_has_it(fns, capsys):
         animation.TASKS["Acrobot"][0](pen, 0, env._get_ob(), "red")
         goal, _, tip = (call.args[0][3] for call in pen.line.call_args_list)
         assert (tip < goal) == env._terminal()
-    other = run("MountainCar-v0", fns, steps=64, progress=False, eval_episodes=1)
-    assert display.result(other) is None and "Only these are drawn" in capsys.readouterr().out

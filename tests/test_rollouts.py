@@ -14,7 +14,7 @@ from trpo_lab.presets import settings_for
 from trpo_lab.rl.advantages import gae
 from trpo_lab.rl.envs import make_vector_env
 from trpo_lab.rl.heads import make_head
-from trpo_lab.rl.observations import Normalizer, encode
+from trpo_lab.rl.observations import Encoder, Normalizer
 from trpo_lab.train import Trainer
 
 
@@ -59,9 +59,8 @@ def test_the_unclipped_action_is_stored(fns):
 def test_the_normaliser_holds_still_from_rollout_to_step(fns):
     trainer = trainer_for(fns, lambda: Probe(length=9), normalize_obs=True, steps=96)
     update, seen, counts = trainer.update, [], []
-    trainer.policy.net.register_forward_pre_hook(
-        lambda net, args: seen.extend(args[0].flatten().tolist())
-    )
+    outputs = trainer.policy.net.frozen()
+    trainer.policy.net.frozen = lambda: lambda obs: seen.extend(obs.flat) or outputs(obs)
 
     def spy(functions, problem, settings):
         assert set(problem.obs.flatten().tolist()) <= set(seen)
@@ -78,9 +77,7 @@ def test_the_normaliser_matches_numpy():
     normalizer = Normalizer((2,))
     for part in np.split(data, [1, 20]):
         normalizer.update(torch.from_numpy(part))
-    np.testing.assert_allclose(
-        normalizer(torch.from_numpy(data)), scipy.stats.zscore(data), atol=1e-5
-    )
+    np.testing.assert_allclose(normalizer.frozen()(data), scipy.stats.zscore(data), atol=1e-5)
 
 
 def test_log_std_is_trained(fns):
@@ -116,9 +113,9 @@ def test_each_action_space_learns_its_best_action(fns, space, best, fvp):
 def test_sampled_actions_follow_the_distribution_that_is_trained(space):
     rng, head = np.random.default_rng(0), make_head(space, -0.5)
     out = np.tile(rng.normal(size=head.size).astype(np.float32), (4000, 1))
-    ours = head.choose(out, rng).reshape(4000, -1)
+    ours = head.choose(out, None, next(head.noises(rng, 4000))).reshape(4000, -1)
     torch.manual_seed(0)
-    theirs = head(torch.from_numpy(out)).sample().reshape(4000, -1).numpy()
+    theirs = head(torch.from_numpy(out), None).sample().reshape(4000, -1).numpy()
     assert scipy.stats.ks_2samp(ours, theirs, method="asymp").pvalue.min() > 0.001
 
 
@@ -137,7 +134,7 @@ def test_observations_are_encoded_as_gymnasium_flattens_them(fns, space):
     batch = envs.reset(seed=0)[0]
     singles = gym.vector.utils.iterate(envs.observation_space, batch)
     expected = [spaces.flatten(space, one) for one in singles]
-    np.testing.assert_allclose(encode(space, batch).reshape(3, -1), expected)
+    np.testing.assert_allclose(Encoder(space)(batch).reshape(3, -1), expected)
     trainer = trainer_for(
         fns, lambda: Probe(obs_space=space, reward=lambda o, a: a), normalize_obs=True
     )

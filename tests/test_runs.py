@@ -10,23 +10,19 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from helpers import ROOT, Probe, read_csv
+from helpers import ROOT, Probe, read_csv, untimed
 from PIL import Image
 from torch import nn
 
 from trpo_lab import LabError, evaluate, load_policy, resume, run
 from trpo_lab.cli import main
-from trpo_lab.rl.baselines import make_critic
-from trpo_lab.rl.record import GLOSSARY
+from trpo_lab.parts import make_critic
+from trpo_lab.rl.metrics import GLOSSARY
 from trpo_lab.runs import checkpoint
 from trpo_lab.settings import Settings
 
 SMALL = {"n_envs": 4, "horizon": 64, "eval_episodes": 1, "progress": False}
 QUICK = ["--solutions", "--n-envs", "4", "--horizon", "32", "--eval-episodes", "1"]
-
-
-def untimed(history):
-    return repr([{k: x for k, x in row.items() if "seconds" not in k} for row in history])
 
 
 @pytest.mark.parametrize("fvp", ["autograd", "finite_diff"])
@@ -48,6 +44,8 @@ def test_training_refuses_a_wrong_function(fns):
         ("Pendulum-v1", {}),
         ("Pendulum-v1", {"method": "first_order", "critic": "lbfgs"}),
         ("CartPole-v1", {"critic": "time", "fvp": "finite_diff"}),
+        ("Pendulum-v1", {"use_sde": True, "sde_sample_freq": 5, "critic_target": "returns"}),
+        ("CartPole-v1", {"critic": "lstm", "lstm_iters": 2}),
     ],
 )
 def test_two_and_two_iterations_equal_four(fns, tmp_path, env, changes):
@@ -55,7 +53,7 @@ def test_two_and_two_iterations_equal_four(fns, tmp_path, env, changes):
     run(env, fns, steps=512, out=tmp_path, **SMALL, **changes)
     halves = resume(tmp_path, fns, steps=1024, progress=False)
     assert torch.equal(halves.policy.theta(), whole.policy.theta())
-    assert untimed(halves.history) == untimed(whole.history)
+    assert repr(untimed(halves.history)) == repr(untimed(whole.history))
     assert np.array_equal(evaluate(load_policy(tmp_path), env, 2), evaluate(whole.policy, env, 2))
 
 
@@ -92,7 +90,7 @@ def test_checkpoints_that_are_unsafe_damaged_or_newer_are_refused(fns, tmp_path)
     path = tmp_path / "checkpoint.npz"
     data, arrays = path.read_bytes(), dict(np.load(path))
     state = json.loads(arrays["state"].tobytes())
-    for change, reason in [({"version": 2}, "newer"), ({"env": "os:Thing-v0"}, "Give it again")]:
+    for change, reason in [({"version": 3}, "newer"), ({"env": "os:Thing-v0"}, "Give it again")]:
         np.savez(
             path, **arrays | {"state": np.frombuffer(json.dumps(state | change).encode(), "B")}
         )

@@ -18,6 +18,7 @@ BASE = {
     "critic_epochs": 2,
 }
 FIRST_ORDER = {"method": "first_order", "epochs": 2, "minibatch": 64}
+LSTM = {"critic": "lstm", "lstm_iters": 2}
 BACKTRACKS = {"damping": 1e-5, "max_kl": 0.5}
 # setting -> its other values, and the settings under which it matters
 CHANGES = {
@@ -29,6 +30,9 @@ CHANGES = {
     "fast_envs": ([False], {}),
     "hidden": ([(5,)], {}),
     "init_log_std": ([-1.0], {}),
+    "final_log_std": ([-1.0], {}),
+    "use_sde": ([True], {}),
+    "sde_sample_freq": ([4], {"use_sde": True}),
     "normalize_obs": ([True], {}),
     "gamma": ([0.5], {}),
     "gae_lambda": ([0.5], {}),
@@ -53,7 +57,9 @@ CHANGES = {
     "minibatch": ([16], FIRST_ORDER),
     "kl_penalty": ([10.0], FIRST_ORDER),
     "max_grad_norm": ([1e-3], FIRST_ORDER),
-    "critic": (["zero", "time", "linear", "lbfgs"], {}),
+    "critic": (["zero", "time", "linear", "lbfgs", "lstm"], {"lstm_iters": 2}),
+    "critic_target": (["returns"], {}),
+    "lstm_iters": ([1], LSTM | {"lstm_iters": 3}),
     "critic_hidden": ([(5,)], {}),
     "critic_epochs": ([5], {}),
     "critic_minibatch": ([16], {}),
@@ -61,7 +67,8 @@ CHANGES = {
     "critic_lr_decay": ([True], {}),
     "critic_l2": ([1.0], {}),
 }
-TESTED_IN_TEST_RUNS = {"device", "threads", "eval_episodes", "checkpoint_every", "keep_snapshots"}
+TESTED_ELSEWHERE = {"device", "threads", "eval_episodes", "checkpoint_every", "keep_snapshots"}
+TESTED_ELSEWHERE |= {"workers", "images"}
 
 
 def learnt(fns, **changes):
@@ -75,7 +82,7 @@ def differ(a, b):
 
 
 def test_no_setting_is_left_out():
-    assert set(CHANGES) | TESTED_IN_TEST_RUNS == set(DEFAULTS)
+    assert set(CHANGES) | TESTED_ELSEWHERE == set(DEFAULTS)
 
 
 @pytest.mark.parametrize("name", CHANGES)
@@ -85,7 +92,7 @@ def test_it_changes_what_is_learnt(fns, name):
     assert all(differ(usual, learnt(fns, **context | {name: value})) for value in values)
 
 
-@pytest.mark.parametrize("critic", ["linear", "lbfgs"])
+@pytest.mark.parametrize("critic", ["linear", "lbfgs", "lstm"])
 def test_the_other_critics_honour_their_penalty(fns, critic):
     assert differ(learnt(fns, critic=critic), learnt(fns, critic=critic, critic_l2=1))
 
@@ -103,7 +110,11 @@ def test_a_run_is_repeatable_and_leaves_the_random_state_alone(fns):
 @pytest.mark.parametrize("name", DEFAULTS)
 def test_it_is_validated_and_reachable_from_the_command_line(name):
     default = DEFAULTS[name]
-    for bad in (None, float("nan"), (0,) if isinstance(default, tuple) else -99):
+    for bad in (
+        "1" if default is None else None,
+        float("nan"),
+        (0,) if isinstance(default, tuple) else -99,
+    ):
         with pytest.raises(LabError, match=name):
             Settings(**{name: bad})
     value, flag = CHANGES.get(name, ([default], {}))[0][0], name.replace("_", "-")

@@ -15,7 +15,7 @@ from autograder.course import requirements
 from autograder.course.release import handout_files
 from autograder.rubric import tomllib
 from trpo_lab.homework.answers import work
-from trpo_lab.rl.record import GLOSSARY
+from trpo_lab.rl.metrics import GLOSSARY
 from trpo_lab.settings import DEFAULTS
 
 # A module may import its own layer and those before it. The longest name that fits counts.
@@ -25,7 +25,7 @@ LAYERS = [
     "trpo_lab.rl",
     "trpo_lab.step",
     "trpo_lab.methods",
-    "trpo_lab.train",
+    "trpo_lab.parts trpo_lab.train",
     "trpo_lab.homework trpo_lab.figures",
     "trpo_lab.runs",
     "trpo_lab.lesson trpo_lab",

@@ -20,6 +20,9 @@ _HOMES = {
     "resume": "runs.launch",
     "evaluate": "runs.evaluation",
     "load_policy": "runs.checkpoint",
+    "compare": "runs.comparison",
+    "record": "runs.video",
+    "LstmRegressor": "methods.lstm",
 }
 __all__ = list(_HOMES)
 

@@ -1,9 +1,11 @@
 """Writing files so that an interruption or a second run loses nothing, and reading them."""
 
 import csv
+import importlib
 import io
 import json
 import logging
+import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -92,7 +94,7 @@ def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     """A CSV table in which no text can be taken for a formula by a spreadsheet."""
     out = io.StringIO()
     writer = csv.writer(out)
-    writer.writerow(columns)
+    writer.writerow(map(_as_text, columns))
     writer.writerows([_as_text(row.get(column, "")) for column in columns] for row in rows)
     return out.getvalue()
 
@@ -111,8 +113,34 @@ def unused(path: Path) -> Path:
     return candidate
 
 
+def is_empty(folder: Path) -> bool:
+    """But for what a run leaves that was killed before it wrote anything."""
+    return all(path.name == LOCK or path.match(".*.partial") for path in folder.glob("*"))
+
+
 def require_empty(folder: Path) -> None:
     if folder.is_file():
         raise LabError(f"{folder} is a file. Choose a new folder.")
-    if folder.exists() and any(path.name != LOCK for path in folder.iterdir()):
+    if folder.exists() and not is_empty(folder):
         raise LabError(f"{folder} exists and is not empty. Choose a new folder.")
+
+
+def import_beside(module: str) -> Any:
+    """A module that is installed, or is in the current folder."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(module.removesuffix(".py"))
+    except (ImportError, ValueError, TypeError) as error:
+        raise LabError(f"Cannot import {module!r}, here in {Path.cwd()}: {error}") from error
+
+
+def import_object(reference: str | None) -> Any:
+    """The object that "module:name" stands for."""
+    if reference is None:
+        return None
+    module, _, name = reference.rpartition(":")
+    if not module or not hasattr(found := import_beside(module), name):
+        raise LabError(f"Cannot load {reference!r}, which should be module:name.")
+    return getattr(found, name)

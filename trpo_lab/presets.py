@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from trpo_lab.errors import LabError
 from trpo_lab.settings import Settings, require_setting
 
 _MUJOCO: dict[str, Any] = {
@@ -60,6 +61,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "critic_epochs": 5,
         "kl_penalty": 1.0,
     },
+    "MountainCarContinuous": {  # for use_sde=True
+        "n_envs": 16,
+        "horizon": 512,  # the first batch must be long enough to reach the flag
+        "hidden": (64, 64),
+        "init_log_std": 0.5,
+        "sde_sample_freq": 4,
+        "max_kl": 0.05,
+    },
     "Hopper": {
         **_MUJOCO,
         "horizon": 256,
@@ -81,12 +90,25 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def settings_for(env: object, **changes: Any) -> Settings:
-    """The defaults, then the preset for this environment id if there is one, then `changes`."""
+NO_PRESET = "none"
+
+
+def preset_for(env: object, preset: str | None = None) -> str:
+    """The name of the preset that is asked for, else of the one for this id, else "none"."""
+    if preset is None:
+        task = env.partition("-")[0] if isinstance(env, str) else ""
+        return task if task in PRESETS else NO_PRESET
+    names = {name.lower(): name for name in (*PRESETS, NO_PRESET)}
+    if (task := str(preset).strip().partition("-")[0].lower()) not in names:
+        raise LabError(f"There is no preset {preset!r}. Choose from: {', '.join(names.values())}.")
+    return names[task]
+
+
+def settings_for(env: object, *, preset: str | None = None, **changes: Any) -> Settings:
+    """The defaults, then the preset, by default that of this environment id, then `changes`."""
     for name in changes:
         require_setting(name)
-    preset = PRESETS.get(str(env).partition("-")[0], {})
-    settings = Settings(**preset | changes)
+    settings = Settings(**PRESETS.get(preset_for(env, preset), {}) | changes)
     # A run shorter than one batch makes one small batch.
     n_envs = min(settings.n_envs, settings.steps)
     return replace(settings, n_envs=n_envs, horizon=min(settings.horizon, settings.steps // n_envs))

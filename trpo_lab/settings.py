@@ -21,6 +21,7 @@ UNIT = Rule("from 0 to 1", lambda x: 0 <= x <= 1)
 FRACTION = Rule("above 0, at most 1", lambda x: 0 < x <= 1)
 OPEN_UNIT = Rule("between 0 and 1", lambda x: 0 < x < 1)
 SWITCH = Rule("true or false", lambda x: True)
+LOG_STD = Rule("from -20 to 5", lambda x: -20 <= x <= 5)
 WIDTHS = Rule("layer widths", lambda xs: all(isinstance(x, int) and x > 0 for x in xs))
 
 
@@ -29,7 +30,8 @@ def one_of(*choices: str) -> Rule:
 
 
 def setting(default: Any, rule: Rule, meaning: str) -> Any:
-    return field(default=default, metadata={"rule": rule, "meaning": meaning})
+    kind = float if default is None else type(default)  # None is a number that may be left out
+    return field(default=default, metadata={"rule": rule, "meaning": meaning, "kind": kind})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +45,9 @@ class Settings:
     horizon: int = setting(64, POSITIVE, "steps of each environment in one batch")
     stagger: bool = setting(True, SWITCH, "cut first episodes short, so time limits fall apart")
     fast_envs: bool = setting(True, SWITCH, "use NumPy-vectorised CartPole and Pendulum")
+    workers: int = setting(
+        1, POSITIVE, "processes that step the environments, unless fast_envs does"
+    )
     device: str = setting("cpu", Rule("a torch device", bool), "where the networks live")
     threads: int = setting(1, POSITIVE, "torch threads; small networks are fastest on one")
     eval_episodes: int = setting(100, POSITIVE, "episodes in the evaluation after training")
@@ -51,9 +56,17 @@ class Settings:
 
     # The policy
     hidden: tuple[int, ...] = setting((32, 32), WIDTHS, "the policy's hidden layers")
-    init_log_std: float = setting(
-        0.0, Rule("from -20 to 5", lambda x: -20 <= x <= 5), "a Gaussian policy's first log std"
+    init_log_std: float = setting(0.0, LOG_STD, "a Gaussian policy's first log std")
+    final_log_std: float | None = setting(
+        None, LOG_STD, "anneal the log std linearly to this, in place of learning it"
     )
+    use_sde: bool = setting(False, SWITCH, "explore with gSDE: noise that depends on the state")
+    sde_sample_freq: int = setting(
+        -1,
+        Rule("above 0, or -1", lambda x: x > 0 or x == -1),
+        "gSDE: steps between new draws of the noise; -1 is once a batch",
+    )
+    images: bool = setting(True, SWITCH, "scale images' bytes, and put their channels first")
     normalize_obs: bool = setting(False, SWITCH, "scale observations by running statistics")
 
     # Advantages
@@ -95,20 +108,26 @@ class Settings:
 
     # The critic
     critic: str = setting(
-        "adam", one_of("zero", "time", "linear", "adam", "lbfgs"), "the value function"
+        "adam", one_of("zero", "time", "linear", "adam", "lbfgs", "lstm"), "the value function"
     )
-    critic_hidden: tuple[int, ...] = setting((32, 32), WIDTHS, "adam, lbfgs: hidden layers")
+    critic_target: str = setting(
+        "gae", one_of("gae", "returns"), "it learns value plus advantage, or the discounted rewards"
+    )
+    critic_hidden: tuple[int, ...] = setting((32, 32), WIDTHS, "adam, lbfgs, lstm: hidden layers")
     critic_epochs: int = setting(10, POSITIVE, "adam: passes over a batch; lbfgs: iterations")
     critic_minibatch: int = setting(512, POSITIVE, "adam: samples in a minibatch")
     critic_lr: float = setting(0.01, POSITIVE, "adam: learning rate")
     critic_lr_decay: bool = setting(False, SWITCH, "adam: let the rate fall linearly to 0")
-    critic_l2: float = setting(0.0, NOT_NEGATIVE, "linear, adam, lbfgs: penalty on squared weights")
+    critic_l2: float = setting(0.0, NOT_NEGATIVE, "penalty on the critic's squared weights")
+    lstm_iters: int = setting(15, POSITIVE, "lstm: iterations of L-BFGS on each batch")
 
     def __post_init__(self) -> None:
         for spec in fields(self):
             value, rule = getattr(self, spec.name), spec.metadata["rule"]
-            kind: Any = type(spec.default)
-            accepted, wording = _KINDS[kind]
+            kind = spec.metadata["kind"]
+            if value is None and spec.default is None:
+                continue
+            accepted, wording = _ACCEPTED[kind]
             if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
                 raise LabError(f"The setting {spec.name} must be {wording}, not {value!r}.")
             if (kind is float and not math.isfinite(value)) or not rule.holds(value):
@@ -129,14 +148,22 @@ class Settings:
             critic_lr=self.critic_lr * (left if self.critic_lr_decay else 1),
         )
 
+    def log_std_at(self, done: int) -> float | None:
+        """The annealed log std, which the last batch is collected with at `final_log_std`."""
+        if self.final_log_std is None:
+            return None
+        progress = min(1, done / max(1, self.iterations - 1))
+        return self.init_log_std + progress * (self.final_log_std - self.init_log_std)
 
-_KINDS: dict[type, tuple[Any, str]] = {
+
+_ACCEPTED: dict[type, tuple[Any, str]] = {
     bool: (bool, "true or false"),
     int: (Integral, "a whole number"),
     float: (Real, "a number"),
     str: (str, "text"),
     tuple: ((tuple, list), "a list of layer widths"),
 }
+KINDS = {spec.name: spec.metadata["kind"] for spec in fields(Settings)}
 DEFAULTS = {spec.name: spec.default for spec in fields(Settings)}
 
 

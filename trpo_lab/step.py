@@ -15,7 +15,9 @@ from torch import Tensor
 from torch.distributions import Distribution
 
 from trpo_lab.functions import Functions
-from trpo_lab.rl.record import Measure, Step, Trial, Watched, move_to, report  # noqa: F401
+from trpo_lab.rl.linearised import linearised
+from trpo_lab.rl.record import Step, Trial, Watched, move_to, report  # noqa: F401
+from trpo_lab.rl.shares import WHOLE, Measure, Share
 from trpo_lab.settings import Settings
 
 
@@ -28,6 +30,7 @@ class Problem:
     obs: Tensor  # (N, ...), in random order
     acts: Tensor  # (N, ...)
     advs: Tensor  # (N,)
+    share: Share = WHOLE  # under torchrun, other processes hold more samples
 
 
 def trpo_step(fns: Functions, problem: Problem, settings: Settings) -> Step:
@@ -83,7 +86,7 @@ def loss_and_kl(fns: Functions, problem: Problem, settings: Settings) -> Measure
             loss = loss - settings.entropy_bonus * new.entropy().mean()
         return loss, fns.compute_kl(old, new)
 
-    return measure
+    return problem.share.averaged(measure, len(problem.obs))
 
 
 def fisher_product(
@@ -96,11 +99,14 @@ def fisher_product(
     exact = settings.fvp == "autograd"
     # A difference of two nearly equal gradients needs the digits of float64.
     theta = problem.theta_old if exact else problem.theta_old.double()
-    obs = problem.obs[: math.ceil(settings.fisher_fraction * len(problem.obs))]
-    old = problem.dists(theta, obs)
+    n = math.ceil(settings.fisher_fraction * problem.share.count(len(problem.obs)))
+    rows, share = problem.share.pick(torch.arange(n))
+    obs = problem.obs[rows]
+    near = linearised(problem.dists, theta, obs) if exact else lambda x: problem.dists(x, obs)
+    old = near(theta)
 
     def f_kl(theta: Tensor) -> Tensor:
-        return fns.compute_kl(old, problem.dists(theta, obs))
+        return fns.compute_kl(old, near(theta))
 
     grad0 = None if exact else value_and_grad(f_kl, theta)[1]
 
@@ -115,7 +121,7 @@ def fisher_product(
                 Fu = fns.fvp_finite_diff(
                     f_kl, theta, grad0, u, eps=settings.fd_eps, damping=settings.damping
                 )
-        Fv = Fu.detach().to(v.dtype)
+        Fv = share.mean(Fu.detach(), len(obs)).to(v.dtype)
         if curvatures is not None:
             curvatures.append(float(v @ Fv / (v @ v)))
         return Fv

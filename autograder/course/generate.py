@@ -6,8 +6,10 @@ In a clone: lab/, trpo_lab/exercises.py and the checks' data. In a course: lab/.
 import hashlib
 import json
 import math
+import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,21 +93,27 @@ def _differs(path: Path, text: str) -> bool:
 
 def _copies(course: Course, run: bool) -> dict[Path, str]:
     lab = (course.folder or kit.ROOT) / "lab"
+    if course.folder is None:  # the kit shows the chapters that a course may opt in to as well
+        chapters = [*course.config.chapters, *course.chapter_files()]
+        course = replace(course, config=replace(course.config, chapters=[*dict.fromkeys(chapters)]))
     books = {lab / f"{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
     for name, book in notebooks(course, "solved").items() if run or course.folder else ():
         path = (lab if course.folder else CHAPTERS.parent) / f"{name}_solved.ipynb"
-        books[path] = _executed(book, lab) if run else with_stored_outputs(name, book)
+        books[path] = (
+            _executed(book, lab, name != "trpo") if run else with_stored_outputs(name, book)
+        )
     files = {path: nbformat.writes(book) + "\n" for path, book in books.items()}
     return files if course.folder else files | {PACKAGE_FILE: exercises_file(course, "blank")}
 
 
-def _executed(notebook: nbformat.NotebookNode, folder: Path) -> nbformat.NotebookNode:
+def _executed(notebook: nbformat.NotebookNode, folder: Path, later: bool) -> nbformat.NotebookNode:
+    """A `later` chapter runs on the reference answers to the first."""
     from nbclient import NotebookClient
     from nbclient.exceptions import CellExecutionError
 
     try:
         NotebookClient(notebook, coalesce_streams=True, record_timing=False).execute(
-            cwd=str(folder)
+            cwd=str(folder), env=os.environ | ({"TRPO_LAB_SOLUTIONS": "1"} if later else {})
         )
     except CellExecutionError as error:
         raise LabError(re.sub(r"\x1b\[[\d;]*m", "", str(error))) from error

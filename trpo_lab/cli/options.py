@@ -1,16 +1,17 @@
 """Options that several commands share."""
 
 import argparse
-import importlib
-import sys
+import ast
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.settings import DEFAULTS, Settings, require_setting
+from trpo_lab.settings import DEFAULTS, KINDS, Settings, require_setting
 
 Command = Callable[[argparse.Namespace], int | None]
 
@@ -51,6 +52,9 @@ def positive(text: str) -> int:
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "A task's preset may change these defaults.")
+    group.add_argument("--preset", metavar="TASK", help="use this task's preset, or none")
+    text = "train with functions that fail their checks: for a deliberate variation"
+    group.add_argument("--no-check", dest="check", action="store_false", default=None, help=text)
     for spec in fields(Settings):
         flag = "--" + spec.name.replace("_", "-")
         text = (
@@ -70,7 +74,9 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
 def parse_setting(name: str, text: str) -> Any:
     """Text that is not of the setting's type is left as it is, for `Settings` to refuse."""
     require_setting(name)
-    kind: Any = type(DEFAULTS[name])
+    kind = KINDS[name]
+    if DEFAULTS[name] is None and text.lower() == "none":
+        return None
     try:
         if kind is tuple:  # 64,64 or 64x64
             return tuple(int(width) for width in text.replace("x", ",").split(",") if width)
@@ -83,15 +89,33 @@ def parse_setting(name: str, text: str) -> Any:
         return text
 
 
-def import_object(reference: str | None) -> Any:
-    """The object that "module:name" stands for; the module may be in the current folder."""
-    if reference is None:
-        return None
-    module, _, name = reference.rpartition(":")
-    sys.path.append(str(Path.cwd()))
-    try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), name)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise LabError(
-            f"Cannot load {reference!r}, which should be module:name. {error}"
-        ) from error
+def add_environment(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--env-kwargs",
+        action="append",
+        metavar="NAME=VALUE",
+        help="an argument for the environment; may be repeated",
+    )
+    text = "a function (obs_shape, n_outputs) that builds the policy's torch module"
+    parser.add_argument("--network", metavar="MODULE:NAME", help=text)
+
+
+def env_kwargs(args: argparse.Namespace) -> dict[str, Any] | None:
+    """Each is NAME=VALUE or a whole dict. A value that is no Python or JSON literal is text."""
+    kwargs: dict[str, Any] = {}
+    for item in args.env_kwargs or ():
+        name, equals, value = item.partition("=")
+        more = {name.strip(): _literal(value)} if equals and "{" not in name else _literal(item)
+        if not isinstance(more, dict):
+            raise LabError(f"--env-kwargs takes NAME=VALUE, such as g=3.7, and not {item!r}.")
+        if twice := more.keys() & kwargs.keys():
+            raise LabError(f"--env-kwargs gives {twice.pop()} twice.")
+        kwargs |= more
+    return kwargs if args.env_kwargs else None
+
+
+def _literal(text: str) -> Any:
+    for read in (ast.literal_eval, json.loads):
+        with suppress(ValueError, SyntaxError):
+            return read(text)
+    return text

@@ -1,32 +1,73 @@
-"""Three small tasks drawn from their observations, so that no renderer need be installed."""
+"""Episodes as animations. They can be drawn from the observations, so no renderer is needed."""
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PIL import Image, ImageDraw, ImageFont
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from trpo_lab.figures.style import BLUE, GREY, RED
 
 SIZE = 260
+MOST_BARS = 16
+Draw = Callable[[Any, str], Image.Image]  # (what was seen at one step, a colour) -> its picture
 
 
-def side_by_side(task: str, before: Sequence[Any], after: Sequence[Any]) -> bytes:
-    """A GIF of two episodes of one of the `TASKS`. One that has ended stays as it was."""
-    draw_state, ending = TASKS[task]
-    font, frames = ImageFont.load_default(15), []
-    for t in range(0, max(len(before), len(after)) + 1, 2):
-        frames.append(Image.new("P", (2 * SIZE, SIZE), "white"))
-        pen = ImageDraw.Draw(frames[-1])
-        for side, (name, episode) in enumerate({"before": before, "after": after}.items()):
-            middle, step = SIZE * (side + 0.5), min(t, len(episode) - 1)
+def side_by_side(
+    episodes: Mapping[str, Sequence[Any]], draw: Draw, ending: str = "ended at "
+) -> bytes:
+    """A GIF of named episodes of up to `STEPS`. One that has ended stays as it was."""
+    font, frames, longest = ImageFont.load_default(15), [], max(map(len, episodes.values()))
+    for t in range(0, longest + 1, 2 if longest > 50 else 1):
+        frames.append(Image.new("RGB", (len(episodes) * SIZE, SIZE), "white"))
+        for side, (name, episode) in enumerate(episodes.items()):
+            middle, step = SIZE * side + SIZE // 2, min(t, len(episode) - 1)
+            picture = draw(episode[step], (RED, BLUE)[side])
+            frames[-1].paste(picture, (middle - picture.width // 2, min(32, SIZE - picture.height)))
             text = f"{name}: {ending * (step == len(episode) - 1 < STEPS)}step {step}"
-            pen.text((middle, 16), text, "black", font, anchor="mm")
-            draw_state(pen, middle, episode[step], (RED, BLUE)[side])
+            ImageDraw.Draw(frames[-1]).text((middle, 16), text, "black", font, anchor="mm")
+    return gif(frames, 80)
+
+
+def gif(frames: Sequence[Image.Image], milliseconds: int) -> bytes:
+    first, *rest = (frame.quantize(64) for frame in frames)
     buffer = io.BytesIO()
-    frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=80, loop=0)
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
     return buffer.getvalue()
+
+
+def fitted(pixels: np.ndarray, size: int) -> Image.Image:
+    """(H, W) or (H, W, 3), in bytes or from 0 to 1. Enlarged pixels stay square."""
+    scaled = 255 * pixels.clip(0, 1) if pixels.dtype.kind == "f" and pixels.max() <= 1 else pixels
+    image = Image.fromarray(scaled.clip(0, 255).astype(np.uint8)).convert("RGB")
+    how = Image.Resampling.NEAREST if max(image.size) < size else Image.Resampling.BILINEAR
+    return ImageOps.contain(image, (size, size), how)
+
+
+def sketch(draw_state: Callable[[Any, float, Any, str], None]) -> Draw:
+    def draw(obs: Any, colour: str) -> Image.Image:
+        picture = Image.new("RGB", (SIZE, SIZE), "white")
+        draw_state(ImageDraw.Draw(picture), SIZE / 2, obs, colour)
+        return picture
+
+    return draw
+
+
+def bars(observations: Sequence[np.ndarray]) -> Draw:
+    """Each number of an observation as a bar, scaled by the largest that it gets among these."""
+    most = np.abs([obs.flat[:MOST_BARS] for obs in observations]).max(0).clip(1e-9)
+
+    def draw_state(pen: Any, middle: float, obs: np.ndarray, colour: str) -> None:
+        height = min(40, (SIZE - 50) / len(most))
+        for i, share in enumerate(obs.flat[:MOST_BARS] / most):
+            left, right = sorted([middle + 15, middle + 15 + 90 * float(share)])
+            pen.rectangle([left, 40 + i * height, right, 40 + (i + 0.8) * height], colour)
+            pen.text((8, 40 + (i + 0.4) * height), f"obs {i}", GREY, anchor="lm")
+        pen.line([middle + 15, 36, middle + 15, 40 + len(most) * height], GREY)
+
+    return sketch(draw_state)
 
 
 def _cartpole(pen: Any, middle: float, obs: Any, colour: str) -> None:

@@ -1,28 +1,59 @@
 """Learning curves and dashboards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from trpo_lab.errors import LabError
 from trpo_lab.figures.style import BLUE, GREY, MARKERS, RED, Picture, panels, series
+from trpo_lab.rl.metrics import GLOSSARY, plain
 
 History = Sequence[Mapping[str, Any]]
 Groups = Mapping[str, Sequence[History]]  # label -> one history for each seed
+Band = Callable[[np.ndarray], tuple[np.ndarray, ...]]  # (seeds, points) -> line, bottom, top
+MOST_PANELS = 12
 _BAND = " (line: median of seeds; band: worst to best)"
 _STEP_SIZES = {"lr": "learning rate", "max_kl": r"KL limit $\delta$"}
 
 
 def column(history: History, name: str) -> np.ndarray:
-    return np.array([row[name] for row in history], dtype=float)
+    """With nan where a row has no number of that name."""
+    cells = [plain(row.get(name)) for row in history]
+    return np.array([np.nan if isinstance(x, str) else x for x in cells], dtype=float)
 
 
-def learning_curves(groups: Groups, title: str) -> Picture:
-    figure, (ax,) = panels(width=7, height=3.8)
-    _bands(ax, groups, "return")
-    ax.set_ylabel("return in training")
-    ax.set_title(_titled(title, groups), parse_math=False)
+def columns_of(groups: Groups) -> list[str]:
+    """Those that hold a number."""
+    runs = [run for runs in groups.values() for run in runs]
+    names = dict.fromkeys(name for run in runs for row in run for name in row)
+    return [name for name in names if any(np.isfinite(column(run, name)).any() for run in runs)]
+
+
+def extremes(values: np.ndarray) -> tuple[np.ndarray, ...]:
+    return np.median(values, 0), values.min(0), values.max(0)
+
+
+def learning_curves(
+    groups: Groups, title: str, columns: Sequence[str] = (), band: Band = extremes
+) -> Picture:
+    """A panel for each column: by default the return, the cost, and those of the user's own."""
+    known = columns_of(groups)
+    if unknown := [name for name in columns if name not in (*known, "return")]:
+        raise LabError(f"No run has numbers under {unknown[0]}. There are: {', '.join(known)}.")
+    own = [name for name in known if name == "cost" or name not in (*GLOSSARY, "version")]
+    names = columns or ["return", *own][:MOST_PANELS]
+    across = len(names) if len(names) <= 3 else 2 if len(names) == 4 else 3
+    width, height = (7, 3.8) if across == 1 else (4.2, 3)
+    figure, axes = panels(across, -(-len(names) // across), width, height)
+    for ax, name in zip(axes, names, strict=False):
+        _bands(ax, groups, name, band, legend=ax is axes[0])
+        ax.set_ylabel("return in training" if name == "return" else name, parse_math=False)
+    for ax in axes[len(names) :]:
+        ax.remove()
+    heading: Any = axes[0].set_title if across == 1 else figure.suptitle
+    heading(_titled(title, groups) if band is extremes else title, parse_math=False)
     return figure
 
 
@@ -31,22 +62,23 @@ def _titled(title: str, groups: Groups) -> str:
     return title + _BAND * several
 
 
-def _bands(ax: Any, groups: Groups, name: str) -> None:
+def _bands(ax: Any, groups: Groups, name: str, band: Band, legend: bool) -> None:
     for index, (label, runs) in enumerate(groups.items()):
         # In some batches no episode ends, and seeds differ a little in their step counts.
         known = [(column(run, "env_steps"), column(run, name)) for run in runs]
         known = [(x[np.isfinite(y)], y[np.isfinite(y)]) for x, y in known if np.isfinite(y).any()]
         if not known:
-            ax.plot([], [], label=f"{label} (no episode has ended)", **series(index))
+            why = "no episode has ended" if name == "return" else "not logged"
+            ax.plot([], [], label=f"{label} ({why})", **series(index))
             continue
         steps = max((x for x, _ in known), key=len)
-        values = np.array([np.interp(steps, x, y) for x, y in known])
+        middle, low, high = band(np.array([np.interp(steps, x, y) for x, y in known]))
         marker = "o" if len(steps) == 1 else ""
-        ax.plot(steps, np.median(values, 0), label=label, marker=marker, **series(index))
+        ax.plot(steps, middle, label=label, marker=marker, **series(index))
         colour = series(index)["color"]
-        ax.fill_between(steps, values.min(0), values.max(0), color=colour, alpha=0.15, linewidth=0)
+        ax.fill_between(steps, low, high, color=colour, alpha=0.15, linewidth=0)
     _steps_axis(ax)
-    for text in ax.legend(fontsize=9).get_texts():
+    for text in ax.legend(fontsize=9).get_texts() if legend else ():
         text.set_parse_math(False)  # labels may be the names of users' folders
 
 

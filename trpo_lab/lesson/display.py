@@ -12,18 +12,14 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from IPython.display import Code, DisplayHandle, Image, Markdown, display
 
-from trpo_lab.figures import animation
 from trpo_lab.figures.style import Picture
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.homework import toggle
 from trpo_lab.homework.assignment import current
-from trpo_lab.rl.envs import make_env
-from trpo_lab.rl.policies import Policy
-from trpo_lab.rl.record import GLOSSARY, Row
-from trpo_lab.rl.torch_state import seeded
-from trpo_lab.runs.evaluation import play
+from trpo_lab.rl.envs import name_of
+from trpo_lab.rl.metrics import GLOSSARY, Row
+from trpo_lab.runs import video
 from trpo_lab.runs.log import Run
-from trpo_lab.settings import Settings
 from trpo_lab.train import Callback, Trainer
 
 
@@ -87,29 +83,18 @@ def live_curve(title: str = "") -> Callback:
         nonlocal drawn_at
         if time.monotonic() - drawn_at > 2 or row["iteration"] == trainer.settings.iterations:
             label = "your TRPO" if trainer.settings.method == "trpo" else trainer.settings.method
-            name = trainer.env if isinstance(trainer.env, str) else ""
-            figure = learning_curves({label: [trainer.history]}, title or name)
+            figure = learning_curves({label: [trainer.history]}, title or name_of(trainer.env))
             (picture.update if drawn_at else picture.display)(figure)
             drawn_at = time.monotonic()
 
     return redraw
 
 
-def result(run: Run) -> Image | None:
+def result(run: Run) -> Image:
     """The score, and an episode each of the untrained and the trained policy from one start."""
-    name, settings = run.summary["env"], Settings(**run.summary["settings"])
     print(f"{run.describe()} Evaluation takes the most likely action; the curve, sampled ones.")
-    task = name.partition("-")[0]
-    if task not in animation.TASKS:
-        return print(f"Only these are drawn here: {', '.join(animation.TASKS)}.")
-    with make_env(name) as env, seeded(settings.seed):
-        untrained = Policy(env.observation_space, env.action_space, settings)
-        episodes = [
-            play(policy, env, lambda obs: obs, animation.STEPS)
-            for policy in (untrained, run.policy)
-        ]
-    alt = f"{name}, before and after training"  # as metadata, since Colab's Image has no alt=
-    return Image(animation.side_by_side(task, *episodes), metadata={"alt": alt})
+    alt = f"{run.summary['env']}, before and after training"
+    return Image(video.before_and_after(run), metadata={"alt": alt})  # Colab's Image has no alt=
 
 
 def glossary(*names: str) -> Markdown:

@@ -1,17 +1,18 @@
 """Short training runs over several seeds."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from trpo_lab.functions import Functions
 from trpo_lab.presets import settings_for
-from trpo_lab.rl.envs import make_vector_env
-from trpo_lab.rl.record import Row
+from trpo_lab.rl.envs import EnvSource, make_vector_env
+from trpo_lab.rl.metrics import Row
+from trpo_lab.runs import comparison
+from trpo_lab.runs.callbacks import bar
 from trpo_lab.train import Trainer
 
 SEEDS = (0, 1, 2)
@@ -50,17 +51,14 @@ def trained(fns: Functions, env: str, **settings: Any) -> Trainer:
 
 def compare(
     fns: Functions,
-    env: str,
+    env: EnvSource,
     variants: Mapping[str, Mapping[str, Any]],
     seeds: Sequence[int] = SEEDS,
-    **settings: Any,
+    **options: Any,
 ) -> dict[str, list[list[Row]]]:
-    """For each labelled change of settings, one history a seed."""
-    histories: dict[str, list[list[Row]]] = {label: [] for label in variants}
-    for label, seed in _with_bar([(label, seed) for label in variants for seed in seeds], env):
-        changes = {**settings, **variants[label], "seed": seed}
-        histories[label].append(trained(fns, env, **changes).history)
-    return histories
+    """For each labelled change, one history a seed: `trpo_lab.compare`, for the curves alone."""
+    options = {"check": False, "eval_episodes": 1} | options
+    return comparison.compare(env, fns, variants, seeds, **options).histories
 
 
 def scan(
@@ -73,7 +71,7 @@ def scan(
 ) -> Scan:
     """Short runs of CartPole with one method, over values of its step size."""
     results = []
-    for value, seed in _with_bar([(value, seed) for value in values for seed in seeds], method):
+    for value, seed in bar(list(product(values, seeds)), desc=method, unit="run"):
         changes = SHORT_CARTPOLE | settings | {"method": method, setting: value, "seed": seed}
         trainer = trained(fns, "CartPole-v1", **changes)
         results.append((sampled_return(trainer), max(row["kl"] for row in trainer.history)))
@@ -91,7 +89,3 @@ def sampled_return(trainer: Trainer, episodes: int = 32) -> float:
         total += rewards[running].sum()
         running &= ~(terminated | truncated)
     return total / episodes
-
-
-def _with_bar(runs: list[Any], name: str) -> Any:
-    return tqdm(runs, desc=name, unit="run", file=sys.stdout, ncols=80)

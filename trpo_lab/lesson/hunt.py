@@ -8,7 +8,7 @@ from typing import Any
 from trpo_lab.errors import LabError
 from trpo_lab.functions import Functions
 from trpo_lab.lesson.experiments import SHORT_CARTPOLE, trained
-from trpo_lab.rl.record import Row
+from trpo_lab.rl.metrics import Row
 
 CLUES = {
     "healthy": "In which run is no panel odd?",

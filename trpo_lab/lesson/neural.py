@@ -21,7 +21,7 @@ class Batch:
     """One batch of Pendulum, from a policy that has had `iterations` of training."""
 
     def __init__(self, fns: Functions, seed: int = 0, iterations: int = 0, **settings: Any) -> None:
-        size = {} if iterations else {"n_envs": 16, "horizon": 32}
+        size: dict[str, Any] = {} if iterations else {"n_envs": 16, "horizon": 32}
         self.fns, self.settings = fns, settings_for("Pendulum-v1", seed=seed, **size | settings)
         self.trainer = trainer = Trainer("Pendulum-v1", fns, self.settings)
         for _ in range(iterations):

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from trpo_lab.functions import Functions
-from trpo_lab.rl.adam import Adam, minibatches
+from trpo_lab.rl.optimisers import Adam
 from trpo_lab.settings import Settings
 from trpo_lab.step import Problem, Step, loss_and_kl, move_to, unusable, value_and_grad
 
@@ -40,28 +40,29 @@ class FirstOrderUpdate(GradientUpdate):
     def __init__(self, theta: Tensor, rng: np.random.Generator) -> None:
         super().__init__(theta, rng)
         self.theta = theta.clone()
-        self.adam = Adam([self.theta])
+        self.adam = Adam(self.theta)
 
     def descend(self, fns: Functions, problem: Problem, g: Tensor, settings: Settings) -> Tensor:
         self.theta.copy_(problem.theta_old)
         whole = loss_and_kl(fns, problem, settings)
         for _ in range(settings.epochs):
-            for rows in minibatches(len(problem.obs), settings.minibatch, self.rng):
-                g = self.gradient(fns, problem, rows, settings)
+            for rows, share in problem.share.minibatches(
+                len(problem.obs), settings.minibatch, self.rng
+            ):
+                obs, acts, advs = problem.obs[rows], problem.acts[rows], problem.advs[rows]
+                part = replace(problem, obs=obs, acts=acts, advs=advs, share=share)
+                g = self.gradient(fns, part, settings)
                 if not unusable(g):
                     self.adam.step(
-                        [g * (settings.max_grad_norm / g.norm()).clamp(max=1)], settings.lr
+                        g * (settings.max_grad_norm / g.norm()).clamp(max=1), settings.lr
                     )
             with torch.no_grad():
                 if not whole(self.theta)[1] <= settings.kl_slack * settings.max_kl:
                     break
         return self.theta.clone()
 
-    def gradient(
-        self, fns: Functions, problem: Problem, rows: Tensor, settings: Settings
-    ) -> Tensor:
-        obs, acts, advs = problem.obs[rows], problem.acts[rows], problem.advs[rows]
-        measure = loss_and_kl(fns, replace(problem, obs=obs, acts=acts, advs=advs), settings)
+    def gradient(self, fns: Functions, problem: Problem, settings: Settings) -> Tensor:
+        measure = loss_and_kl(fns, problem, settings)
 
         def penalised(theta: Tensor) -> Tensor:
             loss, kl = measure(theta)

@@ -4,6 +4,7 @@ import numpy as np
 from torch import Tensor
 
 from trpo_lab.rl.rollouts import Rollout
+from trpo_lab.rl.shares import WHOLE, Share
 
 
 def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.ndarray:
@@ -21,15 +22,8 @@ def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.nd
     return advs
 
 
-def standardise(advs: Tensor) -> Tensor:
+def standardise(advs: Tensor, share: Share = WHOLE) -> Tensor:
     """Mean 0 and std 1. Equal advantages favour no action, and become exact zeros."""
-    centred = advs - advs.mean()
-    std = centred.square().mean().sqrt()
+    mean, var = share.moments(advs)
     # Dividing by a std that is only rounding error would turn that error into a full step.
-    return centred / std if std > 1e-6 * advs.abs().max() else centred * 0
-
-
-def explained_variance(values: Tensor, returns: Tensor) -> float:
-    """1 - Var(returns - values) / Var(returns); nan for constant returns."""
-    variance = returns.var(correction=0).item()
-    return 1 - (returns - values).var(correction=0).item() / variance if variance else float("nan")
+    return (advs - mean) / var.sqrt() if var.sqrt() > 1e-6 * mean.abs() else advs * 0

@@ -1,10 +1,12 @@
-"""Other estimates of the value function than the usual critic, and the choice among them."""
+"""Other estimates of the value function than the usual critic."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from trpo_lab.rl.critics import AdamCritic, Critic, NetworkCritic
+from trpo_lab.rl.critics import Critic, NetworkCritic
+from trpo_lab.rl.optimisers import lbfgs
+from trpo_lab.rl.shares import WHOLE, Share
 from trpo_lab.settings import Settings
 
 TIME_SCALE = 100  # brings episode times to about the size of observations
@@ -19,7 +21,10 @@ class TimeCritic(Critic):
         seen, means = self.memory["times"].cpu().numpy(), self.memory["means"].cpu().numpy()
         return torch.as_tensor(np.interp(times.cpu().numpy(), seen, means)).to(obs)
 
-    def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
+    def fit(
+        self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings, share: Share = WHOLE
+    ) -> None:
+        times, returns = torch.cat(share.gather(times)), torch.cat(share.gather(returns))
         seen, index = times.unique(return_inverse=True)
         self.memory = {"times": seen, "means": index.bincount(returns) / index.bincount()}
 
@@ -36,11 +41,14 @@ class LinearCritic(Critic):
             return super().predict(obs, times)
         return (self.features(obs, times) @ self.memory["weights"]).float()
 
-    def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
+    def fit(
+        self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings, share: Share = WHOLE
+    ) -> None:
         X = self.features(obs, times)
-        gram = X.T @ X / len(X)
+        gram = share.mean(X.T @ X / len(X), len(X))
         gram.diagonal().add_(settings.critic_l2 + 1e-6)  # solvable with equal features too
-        self.memory = {"weights": torch.linalg.solve(gram, X.T @ returns.double() / len(X))}
+        moment = share.mean(X.T @ returns.double() / len(X), len(X))
+        self.memory = {"weights": torch.linalg.solve(gram, moment)}
 
 
 class LbfgsCritic(NetworkCritic):
@@ -49,33 +57,17 @@ class LbfgsCritic(NetworkCritic):
     extra_inputs = 1
 
     def inputs(self, obs: Tensor, times: Tensor) -> Tensor:
-        return torch.cat([obs.flatten(1), times[:, None] / TIME_SCALE], dim=1)
+        return torch.cat([obs.flatten(1), times[:, None].float() / TIME_SCALE], dim=1)
 
-    def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
+    def fit(
+        self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings, share: Share = WHOLE
+    ) -> None:
         batch = torch.cat([self.inputs(obs, times), returns[:, None]], dim=1)
         both = torch.cat([batch, self.memory.get("previous", batch[:0])])
         self.memory["previous"] = batch
-        inputs, targets = both[:, :-1], self.rescale(both[:, -1])
-        lbfgs = torch.optim.LBFGS(
-            self.params, max_iter=settings.critic_epochs, line_search_fn="strong_wolfe"
-        )
+        inputs, targets = both[:, :-1], self.rescale(both[:, -1], share)
 
-        def loss() -> Tensor:
-            lbfgs.zero_grad()
-            penalty = settings.critic_l2 * sum(p.square().sum() for p in self.params)
-            total = torch.nn.functional.mse_loss(self.net(inputs), targets) + penalty
-            total.backward()
-            return total.detach()
+        def error() -> Tensor:
+            return torch.nn.functional.mse_loss(self.net(inputs), targets)
 
-        lbfgs.step(loss)
-
-
-def make_critic(obs_size: int, settings: Settings, rng: np.random.Generator) -> Critic:
-    kinds = {
-        "zero": Critic,
-        "time": TimeCritic,
-        "linear": LinearCritic,
-        "adam": AdamCritic,
-        "lbfgs": LbfgsCritic,
-    }
-    return kinds[settings.critic](obs_size, settings, rng)
+        lbfgs(self.params, error, len(both), settings.critic_epochs, settings.critic_l2, share)

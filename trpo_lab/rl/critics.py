@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from trpo_lab.rl.adam import Adam, minibatches
 from trpo_lab.rl.networks import MLP
+from trpo_lab.rl.optimisers import Adam
+from trpo_lab.rl.rollouts import Batch, Rollout
+from trpo_lab.rl.shares import WHOLE, Share
 from trpo_lab.settings import Settings
 
 
@@ -21,10 +24,22 @@ class Critic:
         self.device, self.rng = settings.device, rng
         self.memory: dict[str, Tensor] = {}  # what fit() has learnt
 
+    def values(self, rollout: Rollout) -> np.ndarray:
+        """V(s_t), (T + 1, E)."""
+        times = torch.as_tensor(rollout.times, device=self.device)
+        values = self.predict(rollout.obs.flatten(0, 1), times.flatten())
+        return values.cpu().numpy().reshape(times.shape)
+
+    def learn(self, batch: Batch, returns: np.ndarray, settings: Settings) -> None:
+        """`returns` is (T, E). A critic without memory can take the samples in any order."""
+        self.fit(batch.obs, batch.times, batch.pick(returns).float(), settings, batch.share)
+
     def predict(self, obs: Tensor, times: Tensor) -> Tensor:
         return obs.new_zeros(len(obs))
 
-    def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
+    def fit(
+        self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings, share: Share = WHOLE
+    ) -> None:
         """Learn from one batch."""
 
     def state_dict(self) -> dict[str, Any]:
@@ -44,7 +59,7 @@ class NetworkCritic(Critic):
         sizes = [obs_size + self.extra_inputs, *settings.critic_hidden, 1]
         self.net = MLP(sizes, torch.relu, out_gain=0.0).to(settings.device)
         self.params: list[Tensor] = list(self.net.parameters())
-        self.memory = {"units": torch.tensor([0.0, 1.0], device=settings.device)}
+        self.memory = {"units": torch.tensor([0.0, 1.0]).to(self.params[0])}
 
     def inputs(self, obs: Tensor, times: Tensor) -> Tensor:
         return obs.flatten(1)
@@ -55,11 +70,11 @@ class NetworkCritic(Critic):
         return mean + std * self.net(self.inputs(obs, times))[:, 0]
 
     @torch.no_grad()
-    def rescale(self, returns: Tensor) -> Tensor:
+    def rescale(self, returns: Tensor, share: Share) -> Tensor:
         """Adopt the units of these returns without changing any prediction (PopArt)."""
         old_mean, old_std = self.memory["units"]
-        mean = returns.mean()
-        std = returns.std(correction=0).clamp(min=0.1 * old_std).clamp(min=1e-6)
+        mean, var = share.moments(returns)
+        std = var.sqrt().clamp(min=0.1 * old_std).clamp(min=1e-6)
         weight, bias = self.params[-2:]
         weight *= old_std / std
         bias.copy_((old_std * bias + old_mean - mean) / std)
@@ -79,17 +94,33 @@ class AdamCritic(NetworkCritic):
 
     def __init__(self, obs_size: int, settings: Settings, rng: np.random.Generator) -> None:
         super().__init__(obs_size, settings, rng)
-        self.adam = Adam(self.params)
+        self.theta = parameters_to_vector(self.params).detach()
+        vector_to_parameters(self.theta, self.params)  # they are now views of theta
+        self.adam = Adam(self.theta)
 
-    def fit(self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings) -> None:
+    def fit(
+        self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings, share: Share = WHOLE
+    ) -> None:
         # A common offset is fitted at once: Adam would take many batches, and bend the shape too.
-        self.memory["units"][0] += (returns - self.predict(obs, times)).mean()
-        inputs, targets = self.inputs(obs, times), self.rescale(returns)
-        for _ in range(settings.critic_epochs):
-            for rows in minibatches(len(obs), settings.critic_minibatch, self.rng):
-                loss = torch.nn.functional.mse_loss(self.net(inputs[rows]), targets[rows])
-                grads = torch.autograd.grad(loss, self.params)
-                self.adam.step(grads, settings.critic_lr, weight_decay=2 * settings.critic_l2)
+        self.memory["units"][0] += share.moments(returns - self.predict(obs, times))[0]
+        data = torch.cat([self.inputs(obs, times), self.rescale(returns, share)], dim=1)
+        weights = [p.detach() for p in self.params]
+        with torch.inference_mode():
+            for _ in range(settings.critic_epochs):
+                for rows, part in share.minibatches(len(data), settings.critic_minibatch, self.rng):
+                    g = self.gradient(weights, data.index_select(0, rows.to(data.device)))
+                    g = part.mean(g, len(rows)).add_(self.theta, alpha=2 * settings.critic_l2)
+                    self.adam.step(g, settings.critic_lr)
+
+    def gradient(self, weights: list[Tensor], data: Tensor) -> Tensor:
+        """Of the mean squared error on rows (input, target). By hand, in half autograd's time."""
+        *hs, out = self.net.activations(weights, data[:, :-1])
+        delta, grads = (out - data[:, -1]) * (2 / len(data)), []
+        for k in reversed(range(len(hs))):
+            grads += [delta.sum(1), (delta @ hs[k].T).flatten()]
+            if k:
+                delta = (weights[2 * k].T @ delta).mul_(hs[k].sign())  # the slope of ReLU
+        return torch.cat(grads[::-1])
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"adam": self.adam.state_dict()}

@@ -4,6 +4,7 @@ Every distribution has batch shape (N,), so `log_prob` and KL give one number a 
 Rollouts sample in NumPy, which is several times faster than building a distribution each step.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,18 @@ class Head(nn.Module):
     """Maps outputs (N, size) to a Distribution."""
 
     size: int
+    reads_features = False  # the inputs of the network's last layer, (N, H)
 
-    def choose(self, out: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        """Sampled actions, or without `rng` the most likely ones."""
+    def forward(self, out: Tensor, features: Tensor, *params: Tensor) -> Distribution:
+        """`params` stand in for the head's trained parameters, if it has any."""
+        raise NotImplementedError
+
+    def noises(self, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
+        """The noise of n environments, (n, ...), for one step after another."""
+        raise NotImplementedError
+
+    def choose(self, out: np.ndarray, features: np.ndarray, noise: Any) -> np.ndarray:
+        """The actions that this noise gives. With a noise of None, the most likely ones."""
         raise NotImplementedError
 
     def to_env(self, acts: np.ndarray) -> np.ndarray:
@@ -37,21 +47,27 @@ class GaussianHead(Head):
     def __init__(self, space: spaces.Box, init_log_std: float) -> None:
         super().__init__()
         self.space, self.size = space, int(np.prod(space.shape))
-        self.log_std = nn.Parameter(torch.full((self.size,), init_log_std))
+        self.log_std = nn.Parameter(torch.full((self.size,), init_log_std, dtype=torch.float32))
 
-    def forward(self, out: Tensor) -> Distribution:
-        normal = Normal(out, self.log_std.exp(), validate_args=False)
+    def forward(self, out: Tensor, features: Tensor, *params: Tensor) -> Distribution:
+        log_std = params[0] if params else self.log_std.to(out.dtype)
+        normal = Normal(out, self.std(log_std, features), validate_args=False)
         return Independent(normal, 1, validate_args=False)
 
-    def choose(self, out: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        if rng is None:
-            return out
+    def std(self, log_std: Tensor, features: Tensor) -> Tensor:
+        return log_std.exp()
+
+    def noises(self, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
         std = np.exp(self.log_std.numpy(force=True))
-        return out + std * rng.standard_normal(out.shape, dtype=np.float32)
+        while True:
+            yield std * rng.standard_normal((n, *std.shape), dtype=np.float32)
+
+    def choose(self, out: np.ndarray, features: np.ndarray, noise: Any) -> np.ndarray:
+        return out if noise is None else out + noise
 
     def to_env(self, acts: np.ndarray) -> np.ndarray:
         shaped = acts.reshape(-1, *self.space.shape).astype(self.space.dtype)
-        return shaped.clip(self.space.low, self.space.high)
+        return np.minimum(np.maximum(shaped, self.space.low), self.space.high)
 
 
 class CategoricalHead(Head):
@@ -61,11 +77,15 @@ class CategoricalHead(Head):
         super().__init__()
         self.start, self.size = space.start, int(space.n)
 
-    def forward(self, out: Tensor) -> Distribution:
-        return Categorical(logits=out, validate_args=False)
+    def forward(self, out: Tensor, features: Tensor, *params: Tensor) -> Distribution:
+        return _categorical(out)
 
-    def choose(self, out: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return _pick(out, rng)
+    def noises(self, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
+        while True:
+            yield rng.gumbel(size=(n, self.size))
+
+    def choose(self, out: np.ndarray, features: np.ndarray, noise: Any) -> np.ndarray:
+        return _pick(out, noise)
 
     def to_env(self, acts: np.ndarray) -> np.ndarray:
         return acts + self.start
@@ -81,13 +101,18 @@ class MultiCategoricalHead(Head):
         self.padding = np.arange(counts.max()) >= counts  # (D, widest)
         self.size = self.padding.size
 
-    def forward(self, out: Tensor) -> Distribution:
+    def forward(self, out: Tensor, features: Tensor, *params: Tensor) -> Distribution:
         padding = torch.as_tensor(self.padding, device=out.device)
         logits = out.reshape(-1, *padding.shape).masked_fill(padding, IMPOSSIBLE)
-        return Independent(Categorical(logits=logits, validate_args=False), 1, validate_args=False)
+        return Independent(_categorical(logits), 1, validate_args=False)
 
-    def choose(self, out: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        return _pick(np.where(self.padding, IMPOSSIBLE, out.reshape(-1, *self.padding.shape)), rng)
+    def noises(self, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
+        while True:
+            yield rng.gumbel(size=(n, *self.padding.shape))
+
+    def choose(self, out: np.ndarray, features: np.ndarray, noise: Any) -> np.ndarray:
+        logits = out.reshape(-1, *self.padding.shape)
+        return _pick(np.where(self.padding, IMPOSSIBLE, logits), noise)
 
     def to_env(self, acts: np.ndarray) -> np.ndarray:
         return (acts.reshape(-1, *self.space.shape) + self.space.start).astype(self.space.dtype)
@@ -100,20 +125,29 @@ class BernoulliHead(Head):
         super().__init__()
         self.space, self.size = space, int(np.prod(space.shape))
 
-    def forward(self, out: Tensor) -> Distribution:
+    def forward(self, out: Tensor, features: Tensor, *params: Tensor) -> Distribution:
         return Independent(Bernoulli(logits=out, validate_args=False), 1, validate_args=False)
 
-    def choose(self, out: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-        threshold = 0 if rng is None else rng.logistic(size=out.shape)
-        return (out > threshold).astype(np.float32)
+    def noises(self, rng: np.random.Generator, n: int) -> Iterator[np.ndarray]:
+        while True:
+            yield rng.logistic(size=(n, self.size))
+
+    def choose(self, out: np.ndarray, features: np.ndarray, noise: Any) -> np.ndarray:
+        return (out > (0 if noise is None else noise)).astype(np.float32)
 
     def to_env(self, acts: np.ndarray) -> np.ndarray:
         return acts.reshape(-1, *self.space.shape).astype(self.space.dtype)
 
 
-def _pick(logits: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+def _categorical(logits: Tensor) -> Categorical:
+    dists = Categorical(logits=logits, validate_args=False)
+    vars(dists)["probs"] = dists.logits.exp()  # a softmax over so few actions is ten times slower
+    return dists
+
+
+def _pick(logits: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
     # The largest of logits plus Gumbel noise is a sample from their softmax.
-    return (logits if rng is None else logits + rng.gumbel(size=logits.shape)).argmax(-1)
+    return (logits if noise is None else logits + noise).argmax(-1)
 
 
 def make_head(space: Any, init_log_std: float) -> Head:

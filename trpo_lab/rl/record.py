@@ -1,4 +1,4 @@
-"""The record-keeping: what happened in a step, and the row that a run logs for it."""
+"""The record-keeping: what happened in a step."""
 
 import math
 from collections.abc import Callable
@@ -8,32 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from trpo_lab.rl.shares import Measure
 from trpo_lab.settings import Settings
-
-Measure = Callable[[Tensor], tuple[Tensor, Tensor]]  # theta -> (loss, KL)
-Row = dict[str, Any]
-
-GLOSSARY = {
-    "iteration": "batches so far",
-    "env_steps": "transitions so far",
-    "episodes": "whole episodes that ended in this batch",
-    "return": "mean undiscounted return of the episodes that ended, with sampled actions; or nan",
-    "kl": "mean KL(old || new) of the step taken; healthy when a little under the limit",
-    "max_kl": "the KL limit in force",
-    "entropy": "how random the policy is; it should fall slowly, as a collapse ends exploration",
-    "explained_variance": "the share of the returns' variance that the critic foresaw; 1 is all",
-    "expected_improvement": "the fall in the loss that the gradient predicted for the step taken",
-    "actual_improvement": "the fall in the loss that was measured on the batch",
-    "improvement_ratio": "actual over expected; near 1 where the linear model holds",
-    "backtracks": "trials that the line search refused; mostly 0 or 1",
-    "outcome": "accepted, or the reason why the policy stayed as it was",
-    "refusals": "the reason for each refused trial",
-    "cg_residual": "the length of F x - g over that of g, after CG; 0 is an exact solution",
-    "cg_curvatures": "v.Fv / v.v for each Fisher-vector product, in order",
-    "rollout_seconds": "time spent collecting this batch",
-    "update_seconds": "time spent on the step and the critic",
-    "train_seconds": "the sum of both so far; evaluation, callbacks and set-up are not in it",
-}
 
 
 @dataclass(frozen=True)
@@ -103,7 +79,9 @@ def report(
     if torch.equal(theta, theta_old):
         step.outcome = "no trial accepted" if step.trials else "nothing to gain"
         return step
-    return move_to(theta, step, measure.function, float(loss_old), g)
+    last = measure.calls[-1]  # as a rule, the line search has just measured theta
+    known = (lambda _: last[1:]) if torch.equal(theta, last[0]) else measure.function
+    return move_to(theta, step, known, float(loss_old), g)
 
 
 @torch.no_grad()
@@ -117,19 +95,3 @@ def move_to(theta: Tensor, step: Step, measure: Measure, loss_old: float, g: Ten
     else:
         step.outcome = "step not finite"
     return step
-
-
-def step_metrics(step: Step) -> Row:
-    refused = step.trials[:-1] if step.outcome == "accepted" else step.trials
-    expected, actual = step.expected_improvement, step.actual_improvement
-    return {
-        "kl": step.kl,
-        "expected_improvement": expected,
-        "actual_improvement": actual,
-        "improvement_ratio": actual / expected if expected else math.nan,
-        "backtracks": len(refused),
-        "outcome": step.outcome,
-        "refusals": "; ".join(trial.refusal for trial in refused),
-        "cg_residual": step.cg_residual,
-        "cg_curvatures": "[" + " ".join(f"{c:.3g}" for c in step.cg_curvatures) + "]",
-    }

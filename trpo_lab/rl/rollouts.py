@@ -1,6 +1,8 @@
 """Running the policy in a vector environment."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ from torch import Tensor
 from trpo_lab.errors import LabError
 from trpo_lab.rl import envs as env_tools
 from trpo_lab.rl.policies import Policy
+from trpo_lab.rl.shares import Share
+from trpo_lab.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -29,80 +33,129 @@ class Rollout:
     terminated: np.ndarray  # (T, E)
     truncated: np.ndarray  # (T, E)
     valid: np.ndarray  # (T, E)
-    episode_returns: list[float]  # of the whole episodes that ended
+    episodes: np.ndarray  # (3, K): return, cost and length of the K whole episodes that ended
+    infos: dict[str, np.ndarray]  # by key, the numbers that the steps gave in `info`
+
+    @property
+    def episode_returns(self) -> list[float]:
+        return self.episodes[0].tolist()
+
+
+class Batch:
+    """A rollout's N transitions, in random order."""
+
+    def __init__(self, rollout: Rollout, share: Share, rng: np.random.Generator) -> None:
+        self.rollout = rollout
+        self.order, self.share = share.shuffled(rollout.valid, rng)
+        self.obs, self.acts = self.pick(rollout.obs), self.pick(rollout.acts)
+        self.times = self.pick(rollout.times)
+
+    def pick(self, array: np.ndarray | Tensor) -> Tensor:
+        """(N, ...) from (T, E, ...)."""
+        flat = torch.as_tensor(array, device=self.rollout.obs.device).flatten(0, 1)
+        return flat.index_select(0, torch.as_tensor(self.order, device=flat.device))
 
 
 class Collector:
     """Collects batch after batch; episodes carry on from one to the next."""
 
     def __init__(
-        self, envs: VectorEnv, policy: Policy, rng: np.random.Generator, stagger: bool
+        self,
+        envs: VectorEnv,
+        policy: Policy,
+        rng: np.random.Generator,
+        settings: Settings,
+        share: Share,
     ) -> None:
-        self.envs, self.policy, self.rng, self.stagger = envs, policy, rng, stagger
+        self.envs, self.policy, self.rng, self.share = envs, policy, rng, share
+        self.n_envs, self.stagger = settings.n_envs, settings.stagger
+        self.mine = share.envs(self.n_envs)
         self.reset()
 
     def reset(self) -> None:
-        n = self.envs.num_envs
-        self.obs = self.policy.encode(self.envs.reset(seed=int(self.rng.integers(2**31)))[0])
-        self.time = np.zeros(n, dtype=np.int64)
-        self.earned = np.zeros(n)
-        self.ended = np.zeros(n, dtype=bool)
-        self.shortened = env_tools.stagger(self.envs) if self.stagger else np.zeros(n, dtype=bool)
+        n, seed = self.envs.num_envs, int(self.rng.integers(2**31)) + self.mine.start
+        self.obs = self.policy.encode(self.envs.reset(seed=seed)[0])
+        require_finite(self.obs, "a first observation")
+        self.time, self.ended = np.zeros(n, dtype=np.int64), np.zeros(n, dtype=bool)
+        self.earned, self.spent = np.zeros(n), np.zeros(n)  # reward and cost of each episode
+        shares = self.stagger * np.arange(self.n_envs)[self.mine] / self.n_envs
+        self.shortened = env_tools.stagger(self.envs, shares)
 
     def collect(self, horizon: int) -> Rollout:
-        obs, times, steps = [self.obs], [self.time], []
-        returns: list[float] = []
-        # A batch of nothing but resets would have no sample in it.
-        for _ in range(max(horizon, 2 if self.ended.all() else 1)):
-            acts = self.policy.sample(self.obs, self.rng)
-            seen, rewards, terminated, truncated, _ = self.envs.step(self.policy.head.to_env(acts))
-            valid = ~self.ended
-            steps.append((acts, rewards, terminated, truncated, valid))
-            self.obs = self.policy.encode(seen)
-            self.time = (self.time + 1) * valid
-            self.earned = np.where(valid, self.earned + rewards, 0.0)
-            self.ended = terminated | truncated
-            obs.append(self.obs)
-            times.append(self.time)
-            if self.ended.any():
-                whole = terminated | (truncated & ~self.shortened)
-                returns += self.earned[whole].tolist()
-                self.shortened = self.shortened & ~self.ended
-            require_finite(self.obs, rewards)
+        if horizon == 1 and any(self.share.gather(self.ended.all())):
+            horizon = 2  # a batch of nothing but resets would have no sample in it
+        actor, head, encode = self.policy.actor(), self.policy.head, self.policy.encode
+        obs, steps, infos = [self.obs], [], []
+        for noise in islice(head.noises(self.rng, self.n_envs), horizon):
+            acts = actor(obs[-1], noise[self.mine])
+            seen, rewards, terminated, truncated, info = self.envs.step(head.to_env(acts))
+            obs.append(encode(seen))
+            require_finite(obs[-1], "an observation")
+            steps.append((acts, rewards, terminated, truncated))
+            infos.append(info)
 
-        raw_obs = np.stack(obs)
-        acts, rewards, terminated, truncated, valid = map(np.stack, zip(*steps, strict=True))
-        with torch.no_grad():
-            inputs = self.policy.inputs(raw_obs)
+        raw_obs = np.array(obs)
+        acts, rewards, terminated, truncated = map(np.array, zip(*steps, strict=True))
+        require_finite(rewards, "a reward")
+        costs = np.array([info.get("cost", np.zeros(len(self.obs))) for info in infos])
+        valid, times, episodes = self._follow(rewards, costs, terminated, truncated)
+        self.obs = obs[-1]
         return Rollout(
-            obs=inputs,
+            obs=self.policy.inputs(raw_obs),
             raw_obs=raw_obs[:-1],
-            times=np.stack(times),
+            times=times,
             acts=acts,
             rewards=rewards.astype(np.float64),
             terminated=terminated,
             truncated=truncated,
             valid=valid,
-            episode_returns=returns,
+            episodes=episodes,
+            infos=_by_key(infos),
         )
+
+    def _follow(
+        self, rewards: np.ndarray, costs: np.ndarray, terminated: np.ndarray, truncated: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Follow the episodes through a batch, for a Rollout's `valid`, `times` and `episodes`."""
+        ended = terminated | truncated
+        valid = ~np.vstack([self.ended, ended[:-1]])
+        gains = np.stack([rewards, costs, np.ones(valid.shape)], axis=1)  # (T, 3, E)
+        totals = [np.array([self.earned, self.spent, self.time])]
+        for gain, goes_on in zip(gains, valid, strict=True):
+            totals.append((totals[-1] + gain) * goes_on)
+        sums = np.stack(totals, axis=1)  # (3, T + 1, E)
+        times = sums[2].astype(np.int64)
+        cut_short = self.shortened & (ended.cumsum(0) == 1) & ~terminated
+        self.earned, self.spent, self.time = sums[0, -1], sums[1, -1], times[-1]
+        self.ended, self.shortened = ended[-1], self.shortened & ~ended.any(0)
+        return valid, times, sums[:, 1:][:, ended & ~cut_short]
 
     def state_dict(self) -> dict[str, Any]:
         """Empty where the environments' own state cannot be saved."""
         envs = env_tools.get_state(self.envs)
-        names = ("obs", "time", "earned", "ended", "shortened")
+        names = ("obs", "time", "earned", "spent", "ended", "shortened")
         return {"envs": envs} | {name: getattr(self, name) for name in names} if envs else {}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        if not state:
+        if not (state and env_tools.get_state(self.envs)):
             return self.reset()
         env_tools.set_state(self.envs, state["envs"])
         vars(self).update({name: np.asarray(state[name]) for name in state if name != "envs"})
 
 
-def require_finite(obs: np.ndarray, rewards: np.ndarray) -> None:
-    for what, values in (("an observation", obs), ("a reward", rewards)):
-        if not np.isfinite(values).all():
-            raise LabError(
-                f"The environment returned {what} that is NaN or infinite. "
-                "The batch was dropped, and the policy is as it was before."
-            )
+def _by_key(infos: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Under "_key", a vector environment marks the members that gave "key"."""
+    found = defaultdict(list)
+    for info in infos:
+        for key in info:
+            if f"_{key}" in info:
+                found[key].append(info[key][info[f"_{key}"]])
+    return {key: np.concatenate(values) for key, values in found.items()}
+
+
+def require_finite(values: np.ndarray, what: str) -> None:
+    if not np.isfinite(values).all():
+        raise LabError(
+            f"The environment returned {what} that is NaN or infinite. "
+            "The batch was dropped, and the policy is as it was before."
+        )

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, read_json, write_atomic
-from trpo_lab.rl.record import GLOSSARY, Row
+from trpo_lab.rl.metrics import GLOSSARY, Row, plain
 
 if TYPE_CHECKING:
+    from trpo_lab.rl.envs import EnvSource
+    from trpo_lab.rl.own_network import Network
     from trpo_lab.rl.policies import Policy
 
-VERSION = 1  # of summary.json and progress.csv
+VERSION = 2  # of summary.json and progress.csv
 
 
 @dataclass
@@ -23,6 +25,8 @@ class Run:
     summary: dict[str, Any]
     policy: "Policy" = field(repr=False)
     out: Path | None
+    env: "EnvSource" = field(default="", repr=False)  # with its keyword arguments
+    network: "Network | None" = field(default=None, repr=False)
 
     def describe(self) -> str:
         s = self.summary
@@ -33,8 +37,11 @@ class Run:
 
 
 def write_history(out: Path, history: list[Row]) -> None:
-    rows = [row | {"version": VERSION} for row in history]
-    write_atomic(out / "progress.csv", csv_text([*GLOSSARY, "version"], rows))
+    """Columns from `info` and from callbacks follow the kit's own."""
+    rows = [{str(k): plain(x) for k, x in row.items()} | {"version": VERSION} for row in history]
+    columns = dict.fromkeys([*GLOSSARY, *(name for row in rows for name in row)])
+    columns.pop("version", None)
+    write_atomic(out / "progress.csv", csv_text([*columns, "version"], rows))
 
 
 def read_history(out: Path) -> list[Row]:

@@ -25,7 +25,7 @@ NOT_CODE = {".md", ".rst", ".toml", ".csv", ".npz", ".png", ".gif", ".jpg", ".py
 # What this package holds or once held, but for exercises.py. A student may add modules beside it.
 OURS = """
     __init__ __main__ cli errors figures files functions homework kit lesson methods presets rl runs
-    settings step train
+    parts settings step train
     advantages answers baselines checks critics envs heads metrics networks observations pendulum
     policies rollouts updates
 """.split()  # noqa: SIM905
