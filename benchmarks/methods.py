@@ -15,7 +15,8 @@ FUNCTIONS = load_functions(solutions=True)
 
 
 def sde() -> None:
-    variants = {"without": {}, "gSDE": {"use_sde": True}}
+    variants: dict[str, Any] = {"without": {}, "gSDE": {"use_sde": True}}
+    variants |= {f"{label}, no preset": x | {"preset": "none"} for label, x in variants.items()}
     done = compare("MountainCarContinuous-v0", FUNCTIONS, variants, range(10))
     for label, scores in done.scores().items():
         print(f"{label}: {sum(scores > 90)} of 10 pass 90: {scores.round(1)}")

@@ -8,7 +8,7 @@ import nbformat
 import numpy as np
 import pytest
 import torch
-from helpers import COURSE, SOLUTIONS, python
+from helpers import COURSE, ROOT, SOLUTIONS, python
 from nbclient import NotebookClient
 from torch.distributions import Categorical
 
@@ -50,6 +50,8 @@ def test_generated_files_are_up_to_date():
     solved = nbformat.read(SOLUTIONS / "trpo_solved.ipynb", 4)
     sources = [cell.source for cell in notebooks(COURSE, "solved")["trpo"].cells]
     assert [cell.source for cell in solved.cells] == sources, "run: trpo-lab generate --solved"
+    blank, solved = (ROOT / "lab/project.ipynb", SOLUTIONS / "project_solved.ipynb")
+    assert len({str([c.source for c in nbformat.read(x, 4).cells]) for x in (blank, solved)}) == 1
 
 
 def test_the_stored_checks_hold_on_a_processor_that_rounds_otherwise(checkout):

@@ -6,15 +6,18 @@ import sys
 from dataclasses import replace
 
 import gymnasium as gym
+import nbformat
 import numpy as np
 import pytest
 import scipy.stats
 import torch
 from gymnasium import spaces
-from helpers import Probe, blind_cartpole, read_csv, write
+from helpers import COURSE, Probe, blind_cartpole, grade, notebook, read_csv, write
+from nbclient import NotebookClient
 from PIL import Image
 from torch import nn
 
+from autograder.course.release import handout_files
 from trpo_lab import LabError, compare, evaluate, load_policy, record, resume, run
 from trpo_lab.cli import main
 from trpo_lab.figures.training import learning_curves
@@ -359,3 +362,32 @@ def test_a_log_file_gets_a_few_lines_and_no_bar(tmp_path, capsys, monkeypatch):
 def test_a_sweep_drops_no_value_in_silence(tmp_path, capsys, words, reason):
     assert main(["sweep", "CartPole-v1", *QUICK, *words, f"--out={tmp_path}"]) == 1
     assert reason in capsys.readouterr().err
+
+
+@pytest.fixture
+def with_project(tmp_path):
+    """A course that has opted in, and its hand-out with the lesson done."""
+    course = write(tmp_path / "c", {"course.toml": 'version = 1\nchapters = ["trpo", "project"]'})
+    assert main(["release", str(tmp_path / "class/ann"), f"--course={course}"]) == 0
+    (tmp_path / "class/ann.zip").unlink()
+    return course, write(tmp_path / "class/ann", {"lab/trpo.ipynb": notebook()})
+
+
+def test_work_on_a_project_costs_no_points(with_project, tmp_path):
+    course, home = with_project
+    text = (home / "lab/project.ipynb").read_text(encoding="utf-8")
+    write(home, {"lab/project.ipynb": text.replace("50_000", "50_000_000")})
+    row = grade(tmp_path / "class", tmp_path / "grades", f"--course={course}")["ann"]
+    assert (row["total"], row["note"]) == ("100", "")
+    assert "lab/project.ipynb" not in handout_files(COURSE)
+
+
+@pytest.mark.slow
+def test_the_project_notebook_runs_on_the_answers_in_the_lesson(with_project):
+    home = with_project[1]
+    book = nbformat.read(home / "lab/project.ipynb", 4)
+    NotebookClient(book).execute(cwd=str(home / "lab"))
+    outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
+    kinds = [kind for output in outputs for kind in output.get("data", {})]
+    assert (kinds.count("image/png"), kinds.count("image/gif")) == (4, 1)
+    assert not [output for output in outputs if output.get("name") == "stderr"]

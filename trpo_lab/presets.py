@@ -14,6 +14,7 @@ _MUJOCO: dict[str, Any] = {
     "gae_lambda": 0.9,
     "damping": 0.03,
     "fisher_fraction": 1.0,
+    "critic_hidden": (64, 64),
     "critic_minibatch": 256,
     "critic_lr": 0.001,
 }
@@ -71,20 +72,19 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "Hopper": {
         **_MUJOCO,
-        "horizon": 256,
-        "init_log_std": -0.7,
-        "gamma": 0.997,
-        "max_kl": 0.05,
-        "kl_decay": 0.008,
-        "entropy_bonus": 0.003,
-        "critic_hidden": (128, 128),
+        "horizon": 128,
+        "init_log_std": -0.3,
+        "final_log_std": -1.8,
+        "gamma": 0.995,  # with 0.99 it hops fast, and falls
+        "gae_lambda": 0.95,
+        "max_kl": 0.04,
+        "kl_decay": 0.005,
     },
     "HalfCheetah": {
         **_MUJOCO,
         "init_log_std": -1.2,  # with more noise it flips over, and learns to slide on its back
         "gamma": 0.97,
         "kl_decay": 0.001,
-        "critic_hidden": (64, 64),
         "critic_epochs": 5,
     },
 }

@@ -150,7 +150,7 @@ ablation.plot("return", "docked")
 #
 # ## 4. Exploration: gSDE
 #
-# In MountainCarContinuous a weak car must rock back and forth to reach a flag, which pays 100. Every push costs a little. Noise that is drawn afresh at each step cancels itself out, so the car seldom gets there, and learns to save its fuel.
+# In MountainCarContinuous a weak car must rock back and forth to reach a flag, which pays 100. Every push costs a little. Noise that is drawn afresh at each step cancels itself out, so the car may never get there, and then it learns to save its fuel.
 #
 # gSDE draws noise for the *weights* of the last layer, and keeps it for some steps: $a = \mu(s) + h(s)\,Z$, where $h(s)$ is what that layer reads. The pushes then last, and depend on the state. Each single action is still Gaussian, so your functions need no change.
 

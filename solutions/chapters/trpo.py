@@ -594,7 +594,7 @@ from solutions.exercises import linesearch
 # **Predict.** What would become of this policy if the full step were taken?
 
 # %%
-batch = neural.Batch(my_functions(globals()), seed=0, iterations=28)
+batch = neural.Batch(my_functions(globals()), seed=3, iterations=28)
 numerics.line_search(neural.line_search(batch, damping=1e-4, cg_iters=30, max_kl=0.05))
 
 # %% [markdown]
@@ -781,7 +781,7 @@ hunt.check(
 # To go on from here, change the `run` of Pendulum in part 7:
 #
 # - Add `method="first_order"`. That is PPO's loop: epochs of Adam, which stop early once the KL is over the limit, with a penalty on the KL in place of the clipping. Then add `kl_penalty=0`. Is the early stop alone enough?
-# - Put `"Acrobot-v1"` in place of `"Pendulum-v1"`: two links, which must swing up to a line. It takes about 20 seconds.
+# - Put `"Acrobot-v1"` in place of `"Pendulum-v1"`: two links, which must swing up to a line. It takes about 10 seconds.
 #
 # [The trainer's page](../docs/trainer.md) lists every setting.
 

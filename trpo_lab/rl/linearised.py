@@ -24,8 +24,8 @@ def linearised(
     plain = isinstance(policy, Policy) and not (policy.own_network or policy.head.reads_features)
     if not (plain and policy and len(theta_old) * policy.head.size * len(obs) <= MOST_ENTRIES):
         return lambda theta: dists(theta, obs)
-    weights = policy.split(theta_old)[1]
-    *hs, out = policy.net.activations(weights, obs.to(theta_old.dtype))
+    weights = policy.split(theta_old.detach())[1]
+    *hs, out = policy.net.activations(weights, obs.detach().to(theta_old.dtype))
     J = jacobian(weights, hs)
     n = len(theta_old) - len(J)  # the head's own parameters come first
 
@@ -39,10 +39,13 @@ def linearised(
 def jacobian(weights: list[Tensor], hs: list[Tensor]) -> Tensor:
     """d out / d weights for a tanh MLP, (P, A * N). `hs` are its layers' inputs, (width, N)."""
     A, N = len(weights[-1]), hs[0].shape[1]
-    delta, rows = torch.eye(A).to(hs[0])[:, :, None].expand(A, A, N), []  # d out / d z, by layer
+    J = hs[0].new_empty(sum(p.numel() for p in weights), A, N)
+    blocks = J.split([p.numel() for p in weights])
+    delta = torch.eye(A).to(J)[:, :, None].expand(A, A, N)  # d out / d z, for layer after layer
     for k in reversed(range(len(hs))):
         h = hs[k].contiguous()[:, None]
-        rows += [delta.reshape(-1, A * N), (delta[:, None] * h).reshape(-1, A * N)]
+        torch.mul(delta[:, None], h, out=blocks[2 * k].view(*weights[2 * k].shape, A, N))
+        blocks[2 * k + 1].copy_(delta)
         if k:
             delta = (weights[2 * k].T @ delta.flatten(1)).view(-1, A, N) * (1 - h * h)
-    return torch.cat(rows[::-1])
+    return J.flatten(1)
