@@ -20,6 +20,7 @@ import nbformat
 from autograder.course.folder import open_course
 from autograder.course.notebooks import notebooks
 from autograder.course.release import release
+from autograder.course.requirements import INSTRUCTORS_ONLY
 from trpo_lab import kit
 from trpo_lab.files import write_atomic
 
@@ -72,7 +73,7 @@ def installed(name: str, folder: Path, handout: Path) -> Path:
         options = ["-y", "-p", folder / name, "-c", "conda-forge"]
         call("micromamba", "create", *options, "pip", *conda.split())
     torch = call(python, "-c", _VERSIONS, "torch").split()[-1]
-    keep = [f"torch=={torch}", *pip.split(), "jinja2", "jupytext", "pyseccomp"]
+    keep = [f"torch=={torch}", *pip.split(), *INSTRUCTORS_ONLY]
     call(python, "-m", "pip", "install", "-r", "requirements.txt", *keep, cwd=handout)
     call(python, "-m", "pip", "uninstall", "-y", "trpo-lab-handout")  # Colab never installs it
     return python

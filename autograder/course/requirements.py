@@ -7,8 +7,8 @@ from trpo_lab import kit
 
 from ..rubric import tomllib
 
-_INSTRUCTORS_ONLY = {"jinja2", "jupytext", "pyseccomp"}
-_INSTRUCTORS_ONLY |= {"markdown-it-py", "mdit-py-plugins", "latex2mathml", "nh3"}  # for the pages
+INSTRUCTORS_ONLY = {"jinja2", "jupytext", "pyseccomp"}
+INSTRUCTORS_ONLY |= {"markdown-it-py", "mdit-py-plugins", "latex2mathml", "nh3"}  # for the pages
 
 
 def _project() -> dict[str, Any]:
@@ -20,7 +20,7 @@ def name_in(line: str) -> str:
 
 
 def for_students() -> list[str]:
-    return [line for line in _project()["dependencies"] if name_in(line) not in _INSTRUCTORS_ONLY]
+    return [line for line in _project()["dependencies"] if name_in(line) not in INSTRUCTORS_ONLY]
 
 
 def for_notebooks() -> list[str]:

@@ -33,6 +33,8 @@ BOOT = "import sys; sys.path[:] = sys.argv[1:]; from trpo_lab.methods.workers im
 class Workers(VectorEnv):
     def __init__(self, env: EnvSource, n_envs: int, workers: int) -> None:
         self.num_envs = n_envs
+        self.processes: list[Any] = []
+        self.stop = weakref.finalize(self, _stop, self.processes)
         self.rows = np.array_split(np.arange(n_envs), min(workers, n_envs))
         try:  # an id that was registered in a notebook is not known to a new process
             recipe = cloudpickle.dumps((env, gym.registry.get(name_of(env))))
@@ -42,10 +44,7 @@ class Workers(VectorEnv):
                 "Open files and the like inside the function that makes it, or use workers=1."
             ) from error
         command, pipe = [sys.executable, "-c", BOOT, *map(str, sys.path)], subprocess.PIPE
-        self.processes: list[Any] = [
-            subprocess.Popen(command, stdin=pipe, stdout=pipe) for _ in self.rows
-        ]
-        self.stop = weakref.finalize(self, _stop, self.processes)
+        self.processes += [subprocess.Popen(command, stdin=pipe, stdout=pipe) for _ in self.rows]
         made = self._ask([("make", recipe, len(rows)) for rows in self.rows])
         self.single_observation_space, self.single_action_space, self.member_id = made[0]
 
