@@ -20,6 +20,7 @@ from torch import nn
 from autograder.course.release import handout_files
 from trpo_lab import LabError, compare, evaluate, load_policy, record, resume, run
 from trpo_lab.cli import main
+from trpo_lab.figures.animation import fitted
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.lesson import display, experiments
 from trpo_lab.rl.observations import Encoder
@@ -43,6 +44,15 @@ def env_with(reset=START, step=END, **attributes):
 class OldReset(Probe):
     def reset(self):
         return ZERO
+
+
+class Before(nn.Linear):
+    def __init__(self, function, n_outputs):
+        super().__init__(1, n_outputs)
+        self.function = function
+
+    def forward(self, obs):
+        return super().forward(self.function(obs))
 
 
 ONE = Probe()
@@ -77,9 +87,11 @@ WRONG = {
     "network must build.*returned None": {"network": lambda shape, n: None},
     "it gave a tuple": {"network": lambda shape, n: nn.GRU(1, n)},
     "no parameter to train": {"network": lambda shape, n: nn.Linear(1, n).requires_grad_(False)},
-    "twice.*\n.*finite_diff": {
+    "twice.*finite_diff.*\n.*hardsigmoid": {
         "network": lambda _, n: nn.Sequential(nn.Linear(1, n), nn.Hardsigmoid())
     },
+    r"given the shape \(1,\) it raised: TypeError": {"network": nn.Linear},
+    "in float64": {"fvp": "finite_diff", "network": lambda _, n: Before(torch.Tensor.float, n)},
     "callbacks must be a list": {"callbacks": print},
     r"function of \(trainer, row\), not 3": {"callbacks": [3]},
     "callback must be a function": {"callbacks": [lambda row: None]},
@@ -90,6 +102,28 @@ WRONG = {
 def test_what_is_wrong_is_named(fns, reason):
     with pytest.raises(LabError, match=reason):
         run(functions=fns, **{"env": Probe} | SMALL | WRONG[reason])
+
+
+@pytest.mark.parametrize(
+    ("slip", "word"), [(nn.functional.dropout, "is random"), (lambda x: x.softmax(0), "mixes")]
+)
+def test_a_network_that_is_no_function_of_one_observation_is_pointed_out(fns, slip, word):
+    with pytest.warns(UserWarning, match=word):
+        run(Probe, fns, network=lambda shape, n: Before(slip, n), **SMALL)
+
+
+def test_a_policy_for_another_task_is_refused(fns, tmp_path):
+    done = run(Probe, fns, **SMALL)
+    for call in (evaluate, lambda *args: record(*args, tmp_path / "a.gif")):
+        for policy, env in ((done.policy, "CartPole-v1"), (done.policy, env_with()), (done, Probe)):
+            with pytest.raises(LabError, match="policy"):
+                call(policy, env)
+
+
+@pytest.mark.parametrize("shape", [(6, 8), (6, 8, 1), (6, 8, 3), (6, 8, 4), (3, 6, 8), (4, 6, 8)])
+def test_any_usual_picture_can_be_a_frame(shape):
+    frame = fitted(np.full(shape, 0.2), 80)
+    assert frame.size == (80, 60) and frame.getpixel((9, 9)) == (51, 51, 51)
 
 
 @pytest.mark.parametrize("reward", [np.float32([2]), torch.tensor(2.0), np.array([[2]]), 2])
@@ -206,6 +240,8 @@ def test_compare_takes_any_environment_and_network(fns, tmp_path):
     assert done.differences("episode_length") == {"long/own": (2, 2, 2)}
     assert "+2 [+2, +2]" in repr(done) and len(done.plot("kl", "entropy").axes) == 2
     assert read_csv(tmp_path / "comparison.csv")[1]["variant"] == "long/own"
+    paid = compare(Probe, fns, variants, [0], env_kwargs={"reward": lambda *_: 2}, **SMALL)
+    assert paid.scores()["long/own"] == [10]
     alone = run(Probe, fns, seed=4, **SMALL).history
     assert done.histories["short"][1][-1]["entropy"] == alone[-1]["entropy"]
     assert len(experiments.compare(fns, Probe, variants, [0], **SMALL)["long/own"][0]) == 2

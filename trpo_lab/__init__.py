@@ -21,7 +21,7 @@ _HOMES = {
     "evaluate": "runs.evaluation",
     "load_policy": "runs.checkpoint",
     "compare": "runs.comparison",
-    "record": "runs.video",
+    "record": "runs.evaluation",
     "LstmRegressor": "methods.lstm",
 }
 __all__ = list(_HOMES)

@@ -52,8 +52,11 @@ def make_policy(
         policy.head.log_std.requires_grad_(not anneals)
     if not policy.trained:
         raise LabError("network builds a module that has no parameter to train.")
-    if policy.own_network and settings.method in ("trpo", "natural") and settings.fvp == "autograd":
-        policy.own_network.require_second_derivative()
+    if own := policy.own_network:
+        if oddity := own.oddity():
+            warnings.warn(f"Your network {oddity}", stacklevel=1)
+        if settings.method in ("trpo", "natural"):
+            own.require_product(settings.fvp)
     return policy
 
 

@@ -1,7 +1,6 @@
 """The commands train, evaluate, plot and sweep."""
 
 import argparse
-import ast
 import re
 import sys
 from pathlib import Path
@@ -126,9 +125,6 @@ def _require_the_same(
     now = given | {"env": args.env}
     if args.preset and "preset" in saved["asked"]:
         now["preset"], was["preset"] = preset_for(None, args.preset), saved["asked"]["preset"]
-    if args.env_kwargs and saved["env_kwargs"]:
-        now["env_kwargs"] = options.env_kwargs(args)
-        was["env_kwargs"] = ast.literal_eval(saved["env_kwargs"])
     for name, value in now.items():
         same = was[name] in (value, cut.get(name, value)) or saved["asked"].get(name, ...) == value
         if not same and name not in MAY_CHANGE:
@@ -140,7 +136,7 @@ def _require_the_same(
 def evaluate(args: argparse.Namespace) -> None:
     """Score a saved policy with its most likely actions, and record it if asked."""
     from trpo_lab.rl.envs import name_of
-    from trpo_lab.runs import checkpoint, evaluation, video
+    from trpo_lab.runs import checkpoint, evaluation
 
     network, kwargs = import_object(args.network), options.env_kwargs(args)
     env = checkpoint.env_of(checkpoint.read(args.run), args.env, network, kwargs)
@@ -149,7 +145,7 @@ def evaluate(args: argparse.Namespace) -> None:
     score = f"return {returns.mean():.1f}, std {returns.std():.1f}"
     print(f"{name_of(env)}: {score}, {len(returns)} episodes")
     if args.record:
-        video.record(policy, env, args.record)
+        evaluation.record(policy, env, args.record)
         print(f"Recorded: {args.record}")
 
 

@@ -39,7 +39,11 @@ def gif(frames: Sequence[Image.Image], milliseconds: int) -> bytes:
 
 
 def fitted(pixels: np.ndarray, size: int) -> Image.Image:
-    """(H, W) or (H, W, 3), in bytes or from 0 to 1. Enlarged pixels stay square."""
+    """An image in bytes or from 0 to 1; of a stack, the last. Enlarged pixels stay square."""
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or pixels.shape[0] == 3:
+        planes = np.squeeze(pixels, -1) if pixels.ndim > 2 and pixels.shape[-1] == 1 else pixels
+        planes = planes.reshape(-1, *planes.shape[-2:])
+        pixels = np.dstack(list(planes)) if len(planes) == 3 else planes[-1]
     scaled = 255 * pixels.clip(0, 1) if pixels.dtype.kind == "f" and pixels.max() <= 1 else pixels
     image = Image.fromarray(scaled.clip(0, 255).astype(np.uint8)).convert("RGB")
     how = Image.Resampling.NEAREST if max(image.size) < size else Image.Resampling.BILINEAR

@@ -12,6 +12,7 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from IPython.display import Code, DisplayHandle, Image, Markdown, display
 
+from trpo_lab.errors import LabError
 from trpo_lab.figures.style import Picture
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.homework import toggle
@@ -19,6 +20,7 @@ from trpo_lab.homework.assignment import current
 from trpo_lab.rl.envs import name_of
 from trpo_lab.rl.metrics import GLOSSARY, Row
 from trpo_lab.runs import video
+from trpo_lab.runs.evaluation import FIRST_SEED
 from trpo_lab.runs.log import Run
 from trpo_lab.train import Callback, Trainer
 
@@ -92,9 +94,12 @@ def live_curve(title: str = "") -> Callback:
 
 def result(run: Run) -> Image:
     """The score, and an episode each of the untrained and the trained policy from one start."""
+    if not isinstance(run, Run):
+        raise LabError("Give one run: what `run` returns, or one of a comparison's `runs`.")
     print(f"{run.describe()} Evaluation takes the most likely action; the curve, sampled ones.")
     alt = f"{run.summary['env']}, before and after training"
-    return Image(video.before_and_after(run), metadata={"alt": alt})  # Colab's Image has no alt=
+    gif = video.before_and_after(run, FIRST_SEED)
+    return Image(gif, metadata={"alt": alt})  # Colab's Image has no alt=
 
 
 def glossary(*names: str) -> Markdown:

@@ -27,11 +27,12 @@ class LstmRegressor(nn.Module):
         self,
         n_inputs: int,
         n_outputs: int,
-        hidden: Sequence[int] = (32,),
+        hidden: int | Sequence[int] = (32,),
         l2: float = 0.0,
         seed: int = 0,
     ) -> None:
         super().__init__()
+        hidden = [hidden] if isinstance(hidden, int) else hidden
         if not hidden or min(n_inputs, n_outputs, *hidden) < 1 or not l2 >= 0:
             raise LabError("An LSTM needs a hidden layer, sizes above 0, and an l2 of 0 or more.")
         self.n_inputs, self.n_outputs, self.hidden, self.l2 = n_inputs, n_outputs, list(hidden), l2

@@ -1,5 +1,6 @@
 """An environment that is held to Gymnasium's interface, so that a slip in it gets named."""
 
+import re
 from collections.abc import Iterator
 from functools import reduce
 from numbers import Real
@@ -38,7 +39,7 @@ class Checked(gym.Wrapper):
         try:
             result: Any = self.env.reset(seed=seed, options=options)
         except TypeError as error:
-            if "reset() got an unexpected keyword" not in str(error):
+            if not re.search("unexpected keyword argument '(seed|options)'", str(error)):
                 raise
             raise _old_api("reset does not take seed and options") from error
         if not (isinstance(result, tuple | list) and len(result) == 2 and _is_info(result[1])):

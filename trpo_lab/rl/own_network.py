@@ -14,6 +14,11 @@ from trpo_lab.rl.observations import Encoder
 
 # (observation shape, number of outputs) -> a module from (N, *shape) to (N, outputs)
 Network = Callable[[Any, int], nn.Module]
+_NO_PRODUCT = {
+    "autograd": "torch cannot differentiate your network twice. Change the layer that is named "
+    'below, or train with fvp="finite_diff", which needs only gradients.',
+    "finite_diff": 'fvp="finite_diff" runs your network in float64. Does it call .float()?',
+}
 
 
 class OwnNetwork:
@@ -27,15 +32,17 @@ class OwnNetwork:
             raise LabError(
                 f"network must be a function (obs_shape, n_outputs) that builds {wanted}."
             )
-        module = network(shape, n_outputs)
-        if not isinstance(module, nn.Module):
-            raise LabError(f"network must build {wanted}, but it returned {module!r}.")
-        self.module, self.encoder = module.eval().float(), encoder
-        self.linears = [part for part in module.modules() if isinstance(part, nn.Linear)]
         try:
-            out, features = self._call(self.module, torch.zeros(2, *encoder.shape).float())
-        except RuntimeError as error:
-            raise LabError(f"network must build {wanted}, but it raised: {error}") from error
+            module = network(shape, n_outputs)
+            if not isinstance(module, nn.Module):
+                raise LabError(f"network must build {wanted}, but it returned {module!r}.")
+            self.module, self.encoder = module.eval().float(), encoder
+            self.linears = [part for part in module.modules() if isinstance(part, nn.Linear)]
+            out, features = self._call(self.module, self._samples(2))
+        except (RuntimeError, TypeError, LookupError, AttributeError) as error:
+            raise LabError(
+                f"network must build {wanted}, but given the shape {shape} it raised: {error!r}"
+            ) from error
         got = tuple(out.shape) if isinstance(out, Tensor) else f"a {type(out).__name__}"
         if got != (2, n_outputs):
             raise LabError(f"network must build {wanted}, but for N = 2 it gave {got}.")
@@ -49,21 +56,35 @@ class OwnNetwork:
         tensors |= zip(self.trained, weights, strict=True)
         return self._call(lambda x: torch.func.functional_call(self.module, tensors, (x,)), obs)
 
-    def require_second_derivative(self) -> None:
-        weights = [p for p in self.module.parameters() if p.requires_grad]
-        out = self.at(weights, torch.ones(2, *self.encoder.shape).float())[0]
+    def require_product(self, fvp: str) -> None:
+        """That this kind of Fisher-vector product can be taken through it."""
+        weights, obs = [p for p in self.module.parameters() if p.requires_grad], self._samples(2)
         try:
-            if weights:
-                grads = torch.autograd.grad(
-                    (out**2).sum(), weights, create_graph=True, allow_unused=True
-                )
+            if fvp == "finite_diff":
+                self.at([weight.double() for weight in weights], obs.double())
+            elif weights:
+                loss = (self.at(weights, obs)[0] ** 2).sum()
+                grads = torch.autograd.grad(loss, weights, create_graph=True, allow_unused=True)
                 total: Any = sum(g.sum() for g in grads if g is not None)
                 torch.autograd.grad(total, weights, allow_unused=True)
         except RuntimeError as error:
-            raise LabError(
-                f"torch cannot differentiate your network twice: {error}\n"
-                'Change that layer, or train with fvp="finite_diff", which needs only gradients.'
-            ) from error
+            raise LabError(f"{_NO_PRODUCT[fvp]}\n{error}") from error
+
+    @torch.no_grad()
+    def oddity(self) -> str:
+        """What keeps it from being a function of one observation, or ""."""
+        obs = self._samples(16)
+        changed = torch.cat([obs[:1], obs[1:] / 2])
+        first, again, other = (self._call(self.module, x)[0] for x in (obs, obs, changed))
+        if not torch.allclose(first, again, atol=1e-5, equal_nan=True):
+            return "is random, so TRPO's steps will be refused. Does it call F.dropout?"
+        if not torch.allclose(first[0], other[0], atol=1e-5, equal_nan=True):
+            return "mixes the samples of a batch. Is batch_first=True missing, or a dim wrong?"
+        return ""
+
+    def _samples(self, n: int) -> Tensor:
+        """From 0 to 1, as an image or a one-hot choice is."""
+        return torch.linspace(0, 1, n * self.encoder.size).float().view(n, *self.encoder.shape)
 
     def frozen(self) -> Frozen:
         device = next(self.module.parameters(), torch.empty(0)).device

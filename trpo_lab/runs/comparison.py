@@ -116,6 +116,9 @@ def compare(
     plans = {
         str(k): {"env": env, "functions": functions, **common, **x} for k, x in variants.items()
     }
+    for plan in plans.values():  # a variant changes only the arguments that it names
+        if isinstance(own := plan.get("env_kwargs"), Mapping) and own and plan["env"] is env:
+            plan["env_kwargs"] = {**(common.get("env_kwargs") or {}), **own}
     for plan, seed in product(plans.values(), seeds):  # refuse a bad setting before any work
         if plan.keys() & {"seed", "out", "progress"}:
             raise LabError("A variant cannot set seed, out or progress. Give seeds to compare.")

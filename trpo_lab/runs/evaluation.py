@@ -1,14 +1,18 @@
-"""Scoring a policy, always on Gymnasium's own environment."""
+"""Scoring and recording a policy, always on Gymnasium's own environment."""
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import SyncVectorEnv
 
 from trpo_lab.errors import LabError
+from trpo_lab.files import write_atomic
 from trpo_lab.rl.envs import EnvSource, configured, make_env
+from trpo_lab.rl.heads import make_head
+from trpo_lab.rl.observations import Encoder
 from trpo_lab.rl.policies import Policy
 from trpo_lab.rl.torch_state import torch_threads
 
@@ -25,8 +29,38 @@ def evaluate(
     env_kwargs: Mapping[str, Any] | None = None,
 ) -> np.ndarray:
     """The return of each episode with the most likely action. Episode i is reset with seed + i."""
+    env = configured(env, env_kwargs)
+    require_fit(policy, env)
     with torch_threads(1):
-        return episode_returns(policy.act, configured(env, env_kwargs), episodes, seed)
+        return episode_returns(policy.act, env, episodes, seed)
+
+
+def record(
+    policy: Policy,
+    env: EnvSource,
+    path: str | Path,
+    seed: int = FIRST_SEED,
+    env_kwargs: Mapping[str, Any] | None = None,
+) -> None:
+    """Save an episode with the most likely actions, up to 500 steps of it, as a GIF."""
+    from trpo_lab.runs import video  # the grader evaluates, and need not load matplotlib
+
+    if Path(path).exists():
+        raise LabError(f"{path} exists. Choose another name.")
+    env = configured(env, env_kwargs)
+    require_fit(policy, env)
+    write_atomic(Path(path), video.episode(policy, env, seed))
+
+
+def require_fit(policy: Policy, env: EnvSource) -> None:
+    if not hasattr(policy, "act"):
+        raise LabError(f"Give a policy, such as a run's .policy, not a {type(policy).__name__}.")
+    if isinstance(policy, Policy):  # anything else that can act is taken on trust
+        with closing(make_env(env)) as one:
+            sees, does = Encoder(one.observation_space), make_head(one.action_space, 0.0)
+        alike = isinstance(policy.head, type(does)) and policy.head.size == does.size
+        if not alike or sees.size != policy.obs_size:
+            raise LabError("This policy was made for other observations or actions than these.")
 
 
 def episode_returns(

@@ -1,5 +1,6 @@
 """A whole run: check the six functions, train, evaluate, and save."""
 
+import ast
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -101,6 +102,9 @@ def resume(
         if settings.iterations < max(1, len(state["history"])):
             raise LabError(f"The run in {out} is past {settings.steps} steps. steps is the total.")
         env, asked = checkpoint.env_of(state, env, network, env_kwargs), state["asked"]
+        was = state["env_kwargs"]
+        if env_kwargs is not None and was and dict(env_kwargs) != ast.literal_eval(was):
+            raise LabError(f"This run has env_kwargs = {was}, which cannot change.")
         check = asked.get("check", True) if check is None else check
         asked["check"] = asked.get("check", True) and bool(check)
         trainer = Trainer(env, _checked(functions, check), settings, network, share)

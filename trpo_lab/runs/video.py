@@ -1,9 +1,8 @@
 """An episode as a GIF: as the environment renders it, or else drawn from its observations."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -13,42 +12,30 @@ from PIL import Image
 
 from trpo_lab.errors import LabError
 from trpo_lab.figures import animation
-from trpo_lab.files import write_atomic
 from trpo_lab.parts import make_policy
 from trpo_lab.rl.envs import EnvSource, configured, make_env
 from trpo_lab.rl.observations import Encoder
 from trpo_lab.rl.policies import Policy
 from trpo_lab.rl.torch_state import seeded
-from trpo_lab.runs.evaluation import FIRST_SEED
 from trpo_lab.runs.log import Run
 from trpo_lab.settings import Settings
 
 MOST_STEPS = 500
 
 
-def record(
-    policy: Policy,
-    env: EnvSource,
-    path: str | Path,
-    seed: int = FIRST_SEED,
-    env_kwargs: Mapping[str, Any] | None = None,
-) -> None:
-    """Save an episode with the most likely actions, up to 500 steps of it."""
-    if Path(path).exists():
-        raise LabError(f"{path} exists. Choose another name.")
-    (episode,), draw, fps = _film([policy], configured(env, env_kwargs), MOST_STEPS, seed, 360)
-    frames = [draw(seen, animation.BLUE) for seen in episode]
-    write_atomic(Path(path), animation.gif(frames, max(20, int(1000 / fps))))
+def episode(policy: Policy, env: EnvSource, seed: int) -> bytes:
+    (seen,), draw, fps = _film([policy], env, MOST_STEPS, seed, 360)
+    return animation.gif([draw(x, animation.BLUE) for x in seen], max(20, int(1000 / fps)))
 
 
-def before_and_after(run: Run) -> bytes:
+def before_and_after(run: Run, seed: int) -> bytes:
     settings, env = Settings(**run.summary["settings"]), run.env or run.summary["env"]
     with make_env(env) as one, seeded(settings.seed):
         untrained = make_policy(one.observation_space, one.action_space, settings, run.network)
     # The lesson's tasks look the same with or without a renderer.
     known = animation.TASKS.get(env.partition("-")[0]) if isinstance(env, str) else None
     policies, size = [untrained, run.policy], animation.SIZE - 30
-    episodes, draw, _ = _film(policies, env, animation.STEPS, FIRST_SEED, size, render=not known)
+    episodes, draw, _ = _film(policies, env, animation.STEPS, seed, size, render=not known)
     named = dict(zip(("before", "after"), episodes, strict=True))
     return animation.side_by_side(named, draw, known[1] if known else "ended at ")
 
@@ -67,11 +54,7 @@ def _film(
                 return animation.fitted(np.asarray(one.render()), size)
             if not images:
                 return encode(observations)[0]
-            pixels = encode.each(observations)[images[0]][0]
-            pixels = pixels.reshape(-1, *pixels.shape[-2:])  # of a stack, show the last frame
-            return animation.fitted(
-                np.dstack(list(pixels)) if len(pixels) == 3 else pixels[-1], size
-            )
+            return animation.fitted(encode.each(observations)[images[0]][0], size)
 
         episodes = [_play(policy, one, look, steps, seed) for policy in policies]
     if renderer or images:
