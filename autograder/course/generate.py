@@ -25,7 +25,7 @@ from trpo_lab.homework.answers.notebook import source_of
 from trpo_lab.homework.assignment import DATA, LECTURE_DATA, Assignment
 
 from .folder import CHAPTERS, Course
-from .notebooks import exercises_file, notebooks, with_stored_outputs
+from .notebooks import Form, exercises_file, notebooks, with_stored_outputs
 from .stored import data_files
 
 VERSION = 1  # of generated.json
@@ -93,17 +93,23 @@ def _differs(path: Path, text: str) -> bool:
 
 def _copies(course: Course, run: bool) -> dict[Path, str]:
     lab = (course.folder or kit.ROOT) / "lab"
-    if course.folder is None:  # the kit shows the chapters that a course may opt in to as well
-        chapters = [*course.config.chapters, *course.chapter_files()]
-        course = replace(course, config=replace(course.config, chapters=[*dict.fromkeys(chapters)]))
-    books = {lab / f"{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
-    for name, book in notebooks(course, "solved").items() if run or course.folder else ():
+    books = {lab / f"{name}.ipynb": book for name, book in _shown(course, "blank").items()}
+    for name, book in _shown(course, "solved").items() if run or course.folder else ():
         path = (lab if course.folder else CHAPTERS.parent) / f"{name}_solved.ipynb"
         books[path] = (
             _executed(book, lab, name != "trpo") if run else with_stored_outputs(name, book)
         )
     files = {path: nbformat.writes(book) + "\n" for path, book in books.items()}
     return files if course.folder else files | {PACKAGE_FILE: exercises_file(course, "blank")}
+
+
+def _shown(course: Course, form: Form) -> dict[str, nbformat.NotebookNode]:
+    """The kit also shows each chapter without exercises that a course may opt in to."""
+    if course.folder is None:
+        graded = {task.chapter for task in TASKS.values()}
+        chapters = [*course.config.chapters, *sorted(course.chapter_files().keys() - graded)]
+        course = replace(course, config=replace(course.config, chapters=chapters))
+    return notebooks(course, form)
 
 
 def _executed(notebook: nbformat.NotebookNode, folder: Path, later: bool) -> nbformat.NotebookNode:
