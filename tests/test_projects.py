@@ -245,6 +245,7 @@ def test_compare_takes_any_environment_and_network(fns, tmp_path):
     alone = run(Probe, fns, seed=4, **SMALL).history
     assert done.histories["short"][1][-1]["entropy"] == alone[-1]["entropy"]
     assert len(experiments.compare(fns, Probe, variants, [0], **SMALL)["long/own"][0]) == 2
+    assert list(experiments.compare(fns, Probe, {0.5: {"seed": 7}}, [0], seed=8, **SMALL)) == [0.5]
     with pytest.raises(LabError, match="Did you mean gamma"):
         compare(OldReset, fns, {"a": {}, "b": {"gama": 1}})  # before the first run could fail
 

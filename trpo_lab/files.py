@@ -115,13 +115,14 @@ def unused(path: Path) -> Path:
 
 def is_empty(folder: Path) -> bool:
     """But for what a run leaves that was killed before it wrote anything."""
-    return all(path.name == LOCK or path.match(".*.partial") for path in folder.glob("*"))
+    inside = folder.iterdir() if folder.exists() else ()
+    return all(path.name == LOCK or path.match(".*.partial") for path in inside)
 
 
 def require_empty(folder: Path) -> None:
     if folder.is_file():
         raise LabError(f"{folder} is a file. Choose a new folder.")
-    if folder.exists() and not is_empty(folder):
+    if not is_empty(folder):
         raise LabError(f"{folder} exists and is not empty. Choose a new folder.")
 
 

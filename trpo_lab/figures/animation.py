@@ -32,7 +32,7 @@ def side_by_side(
 
 
 def gif(frames: Sequence[Image.Image], milliseconds: int) -> bytes:
-    first, *rest = (frame.quantize(64) for frame in frames)
+    first, *rest = frames
     buffer = io.BytesIO()
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
     return buffer.getvalue()

@@ -58,7 +58,9 @@ def compare(
 ) -> dict[str, list[list[Row]]]:
     """For each labelled change, one history a seed: `trpo_lab.compare`, for the curves alone."""
     options = {"check": False, "eval_episodes": 1} | options
-    return comparison.compare(env, fns, variants, seeds, **options).histories
+    options.pop("seed", None)  # `seeds` rules
+    changes = {label: {k: x[k] for k in x if k != "seed"} for label, x in variants.items()}
+    return comparison.compare(env, fns, changes, seeds, **options).histories
 
 
 def scan(

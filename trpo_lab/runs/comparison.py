@@ -71,7 +71,7 @@ class Comparison:
 
         first, gaps = next(iter(self.runs)), self.differences(metric)
         rows = [("", metric, f"less {first}" * bool(gaps))] + [
-            (label, shown(numbers), shown(gaps[label], "+") if label in gaps else "")
+            (str(label), shown(numbers), shown(gaps[label], "+") if label in gaps else "")
             for label, numbers in self.intervals(metric).items()
         ]
         left, middle = (max(len(row[i]) for row in rows) for i in (0, 1))
@@ -113,9 +113,7 @@ def compare(
     if not isinstance(seeds, Iterable) or not (seeds := list(dict.fromkeys(seeds))):
         raise LabError("seeds must be a list of numbers, such as range(5).")
     common["callbacks"] = checked(common.get("callbacks", ()))
-    plans = {
-        str(k): {"env": env, "functions": functions, **common, **x} for k, x in variants.items()
-    }
+    plans = {k: {"env": env, "functions": functions, **common, **x} for k, x in variants.items()}
     for plan in plans.values():  # a variant changes only the arguments that it names
         if isinstance(own := plan.get("env_kwargs"), Mapping) and own and plan["env"] is env:
             plan["env_kwargs"] = {**(common.get("env_kwargs") or {}), **own}
