@@ -141,12 +141,5 @@ class Probe(gym.Env):
         return self.look(), float(reward), *ends, {}
 
 
-def blind_cartpole():
-    """CartPole without its two velocities."""
-    env = gym.make("CartPole-v1")
-    space = spaces.Box(env.observation_space.low[::2], env.observation_space.high[::2])
-    return gym.wrappers.TransformObservation(env, lambda obs: obs[::2], space)
-
-
 def untimed(history):
     return [{k: x for k, x in row.items() if "seconds" not in k} for row in history]

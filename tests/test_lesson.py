@@ -54,6 +54,13 @@ def test_generated_files_are_up_to_date():
     assert len({str([c.source for c in nbformat.read(x, 4).cells]) for x in (blank, solved)}) == 1
 
 
+def test_every_notebook_has_the_same_set_up():
+    """It runs before the package can be imported, so each chapter holds a copy."""
+    books = [nbformat.read(path, 4) for path in (ROOT / "lab").glob("*.ipynb")]
+    setups = [cell.source for book in books for cell in book.cells if cell.id == "setup"]
+    assert len(setups) > 1 and len(set(setups)) == 1
+
+
 def test_the_stored_checks_hold_on_a_processor_that_rounds_otherwise(checkout):
     kind = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
     assert "Wrote" not in python("-m", "trpo_lab", "generate", cwd=checkout, **kind)

@@ -8,8 +8,9 @@ import pytest
 import scipy.stats
 import torch
 from gymnasium import spaces
-from helpers import Probe, blind_cartpole
+from helpers import Probe
 
+from benchmarks.methods import blind_cartpole
 from trpo_lab import LabError, LstmRegressor, Settings, resume, run
 from trpo_lab.methods.sde import SdeHead
 from trpo_lab.parts import make_critic

@@ -12,12 +12,13 @@ import pytest
 import scipy.stats
 import torch
 from gymnasium import spaces
-from helpers import COURSE, Probe, blind_cartpole, grade, notebook, read_csv, write
+from helpers import COURSE, Probe, grade, notebook, read_csv, write
 from nbclient import NotebookClient
 from PIL import Image
 from torch import nn
 
 from autograder.course.release import handout_files
+from benchmarks.methods import blind_cartpole
 from trpo_lab import LabError, compare, evaluate, load_policy, record, resume, run
 from trpo_lab.cli import main
 from trpo_lab.figures.animation import fitted

@@ -13,7 +13,7 @@ from trpo_lab.errors import LabError
 from trpo_lab.functions import Functions
 from trpo_lab.rl import baselines
 from trpo_lab.rl.critics import AdamCritic, Critic
-from trpo_lab.rl.envs import FAST, EnvSource, make_vector_env
+from trpo_lab.rl.envs import EnvSource, fast_version, make_vector_env
 from trpo_lab.rl.heads import GaussianHead
 from trpo_lab.rl.observations import Encoder
 from trpo_lab.rl.own_network import Network
@@ -28,7 +28,7 @@ Update = Callable[[Functions, Problem, Settings], Step]  # checkpoints keep its 
 def make_envs(env: EnvSource, settings: Settings, share: Share) -> VectorEnv:
     n_envs = len(range(settings.n_envs)[share.envs(settings.n_envs)])
     # A fast environment has one generator for all its members, so it cannot be divided.
-    fast = settings.fast_envs and share is WHOLE and isinstance(env, str) and env in FAST
+    fast = settings.fast_envs and share is WHOLE and fast_version(env) is not None
     if settings.workers > 1 and not fast:
         from trpo_lab.methods.workers import Workers
 

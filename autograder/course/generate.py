@@ -20,6 +20,7 @@ from solutions.tasks import TASKS
 from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, write_atomic, write_json
+from trpo_lab.homework import toggle
 from trpo_lab.homework.answers.choose import PACKAGE_FILE
 from trpo_lab.homework.answers.notebook import source_of
 from trpo_lab.homework.assignment import DATA, LECTURE_DATA, Assignment
@@ -119,7 +120,7 @@ def _executed(notebook: nbformat.NotebookNode, folder: Path, later: bool) -> nbf
 
     try:
         NotebookClient(notebook, coalesce_streams=True, record_timing=False).execute(
-            cwd=str(folder), env=os.environ | ({"TRPO_LAB_SOLUTIONS": "1"} if later else {})
+            cwd=str(folder), env=os.environ | ({toggle.VARIABLE: "1"} if later else {})
         )
     except CellExecutionError as error:
         raise LabError(re.sub(r"\x1b\[[\d;]*m", "", str(error))) from error

@@ -183,8 +183,15 @@ def sweep(args: argparse.Namespace) -> int:
     if "seed" in grid or "seed" in settings:
         raise LabError("A sweep takes its seeds from --seeds.")
     rows = run_sweep(
-        *(args.env, answers, grid, args.seeds or [0, 1, 2], args.out, settings),
-        *(args.jobs, args.cluster, args.network),
+        args.env,
+        answers,
+        grid,
+        args.seeds or [0, 1, 2],
+        args.out,
+        settings,
+        workers=args.jobs,
+        cluster=args.cluster,
+        network=args.network,
         env_kwargs=options.env_kwargs(args),
         preset=args.preset,
         check=args.check is None,

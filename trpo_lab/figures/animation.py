@@ -15,9 +15,7 @@ MOST_BARS = 16
 Draw = Callable[[Any, str], Image.Image]  # (what was seen at one step, a colour) -> its picture
 
 
-def side_by_side(
-    episodes: Mapping[str, Sequence[Any]], draw: Draw, ending: str = "ended at "
-) -> bytes:
+def side_by_side(episodes: Mapping[str, Sequence[Any]], draw: Draw, ending: str) -> bytes:
     """A GIF of named episodes of up to `STEPS`. One that has ended stays as it was."""
     font, frames, longest = ImageFont.load_default(15), [], max(map(len, episodes.values()))
     for t in range(0, longest + 1, 2 if longest > 50 else 1):

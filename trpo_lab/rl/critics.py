@@ -102,7 +102,9 @@ class AdamCritic(NetworkCritic):
         self, obs: Tensor, times: Tensor, returns: Tensor, settings: Settings, share: Share = WHOLE
     ) -> None:
         # A common offset is fitted at once: Adam would take many batches, and bend the shape too.
-        self.memory["units"][0] += share.moments(returns - self.predict(obs, times))[0]
+        self.memory["units"][0] += share.mean(
+            (returns - self.predict(obs, times)).mean(0), len(obs)
+        )
         data = torch.cat([self.inputs(obs, times), self.rescale(returns, share)], dim=1)
         weights = [p.detach() for p in self.params]
         with torch.inference_mode():
@@ -113,7 +115,7 @@ class AdamCritic(NetworkCritic):
                     self.adam.step(g, settings.critic_lr)
 
     def gradient(self, weights: list[Tensor], data: Tensor) -> Tensor:
-        """Of the mean squared error on rows (input, target). By hand, in half autograd's time."""
+        """Of the mean squared error on rows (input, target). By hand, which is quicker."""
         *hs, out = self.net.activations(weights, data[:, :-1])
         delta, grads = (out - data[:, -1]) * (2 / len(data)), []
         for k in reversed(range(len(hs))):

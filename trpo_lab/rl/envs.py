@@ -14,7 +14,7 @@ from trpo_lab.files import import_beside
 from trpo_lab.rl.checked_env import Checked
 from trpo_lab.rl.pendulum import PendulumVectorEnv
 
-FAST = {"CartPole-v1": CartPoleVectorEnv, "Pendulum-v1": PendulumVectorEnv}
+_FAST = {"CartPole-v1": CartPoleVectorEnv, "Pendulum-v1": PendulumVectorEnv}
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,13 @@ def make_env(env: EnvSource) -> gym.Env:
     return Checked(source(**kwargs))
 
 
+def fast_version(env: EnvSource) -> Callable[[int], VectorEnv] | None:
+    return _FAST.get(env) if isinstance(env, str) else None
+
+
 def make_vector_env(env: EnvSource, n_envs: int, fast: bool) -> VectorEnv:
-    if fast and isinstance(env, str) and env in FAST:
-        return FAST[env](n_envs)
-    return SideBySide(env, n_envs)
+    vectorised = fast_version(env) if fast else None
+    return vectorised(n_envs) if vectorised else SideBySide(env, n_envs)
 
 
 class SideBySide(SyncVectorEnv):
@@ -120,7 +123,7 @@ def stagger(envs: Any, shares: np.ndarray) -> np.ndarray:
 
 def get_state(envs: Any) -> dict[str, Any]:
     """Everything that decides a fast environment's future. Gymnasium has no general way."""
-    if type(envs) not in FAST.values():
+    if type(envs) not in _FAST.values():
         return {}
     arrays = {name: getattr(envs, name) for name in ("state", "steps", "prev_done")}
     return arrays | {"rng": envs.np_random.bit_generator.state}

@@ -13,7 +13,7 @@ from torch.distributions import Distribution
 
 from trpo_lab.rl.policies import Policy
 
-MOST_ENTRIES = 2**20  # a larger J takes longer to read than the network takes to run
+MOST_ENTRIES = 2**20  # each product reads all of J, so it must be small enough for the cache
 
 
 def linearised(

@@ -35,8 +35,8 @@ def _parts(trainer: Trainer) -> dict[str, Any]:
     return {name: part for name, part in parts.items() if hasattr(part, "state_dict")}
 
 
-def save(trainer: Trainer, path: Path, asked: State | None = None) -> None:
-    """`asked` is what the run was started with: its preset, `check`, and the settings given."""
+def save(trainer: Trainer, path: Path, asked: State) -> None:
+    """`asked` is what the run was started with: its preset, `check`, n_envs and horizon."""
     env, kwargs = unpacked(trainer.env)
     state = {
         "update": {},
@@ -45,7 +45,7 @@ def save(trainer: Trainer, path: Path, asked: State | None = None) -> None:
         "version": VERSION,
         "env": env if isinstance(env, str) else None,
         "env_kwargs": _as_literal(kwargs),
-        "asked": asked or {},
+        "asked": asked,
         "own_network": trainer.policy.own_network is not None,
         "settings": asdict(trainer.settings),
         "rng": trainer.rng.bit_generator.state,

@@ -28,9 +28,9 @@ RESAMPLES = 10_000
 def bootstrap(values: np.ndarray) -> tuple[np.ndarray, ...]:
     """The mean over axis 0, the seeds, and the two ends of its 95% percentile interval."""
     n = len(values)
-    counts = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)
     if n < 2:  # one seed says nothing of the spread
         return values[0], values[0] * np.nan, values[0] * np.nan
+    counts = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)
     return values.mean(0), *np.percentile(counts @ values / n, [2.5, 97.5], axis=0)
 
 

@@ -92,10 +92,8 @@ def resume(
     """Carry on the run in the folder `out` from its last checkpoint, to `steps` in all."""
     folder, share, callbacks = Path(out), this_share(), built_in.checked(callbacks)
     with locked(folder) if share.rank == 0 else nullcontext():
-        # Other ranks may have no sight of the folder.
-        state = share.gather(checkpoint.read(folder / checkpoint.NAME) if share.rank == 0 else {})[
-            0
-        ]
+        read = checkpoint.read(folder / checkpoint.NAME) if share.rank == 0 else {}
+        state = share.gather(read)[0]  # other ranks may have no sight of the folder
         changes: dict[str, Any] = {"steps": steps, "workers": workers}
         given = {name: value for name, value in changes.items() if value is not None}
         settings = replace(Settings(**state["settings"]), **given)

@@ -25,8 +25,8 @@ class Run:
     summary: dict[str, Any]
     policy: "Policy" = field(repr=False)
     out: Path | None
-    env: "EnvSource" = field(default="", repr=False)  # with its keyword arguments
-    network: "Network | None" = field(default=None, repr=False)
+    env: "EnvSource" = field(repr=False)  # with its keyword arguments
+    network: "Network | None" = field(repr=False)
 
     def describe(self) -> str:
         s = self.summary

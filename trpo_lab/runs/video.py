@@ -29,7 +29,7 @@ def episode(policy: Policy, env: EnvSource, seed: int) -> bytes:
 
 
 def before_and_after(run: Run, seed: int) -> bytes:
-    settings, env = Settings(**run.summary["settings"]), run.env or run.summary["env"]
+    settings, env = Settings(**run.summary["settings"]), run.env
     with make_env(env) as one, seeded(settings.seed):
         untrained = make_policy(one.observation_space, one.action_space, settings, run.network)
     # The lesson's tasks look the same with or without a renderer.
