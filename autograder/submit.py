@@ -31,7 +31,7 @@ def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
     """`chosen` are notebooks to take in place of the usual ones."""
     assignment, home = terms.assignment, terms.assignment.home.resolve()
     if colab.in_notebook() and not chosen:
-        chosen = [colab.fetch_notebook(home / "lab")]
+        chosen = _with_other_chapters(colab.fetch_notebook(home / "lab"), assignment)
     out, chosen = out or home / SUBMISSION_FILE, [path.resolve() for path in chosen]
     if strays := [path for path in chosen if not (path.is_file() and path.is_relative_to(home))]:
         raise LabError(f"There is no file {strays[0].name} in {home}. Put it beside the lesson.")
@@ -57,6 +57,13 @@ def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
     )
     if colab.in_notebook():
         colab.download(out)
+
+
+def _with_other_chapters(book: Path, assignment: Assignment) -> list[Path]:
+    """This notebook, and the saved ones that answer only exercises for which it has no cell."""
+    here = found_at(book, assignment.exercises).seen
+    others = {p: found_at(p, assignment.exercises).attempts for p in notebooks(assignment)}
+    return [book, *(path for path, found in others.items() if found and not found.keys() & here)]
 
 
 def remarks_on(files: Files, assignment: Assignment) -> Iterator[str]:

@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from trpo_lab import load_functions
 from trpo_lab.presets import settings_for
-from trpo_lab.runs.evaluation import FIRST_SEED, episode_returns
+from trpo_lab.runs.evaluation import FIRST_SEED, episode_totals
 from trpo_lab.settings import Settings
 from trpo_lab.train import Trainer
 
@@ -82,7 +82,7 @@ def is_solved(act: Callable[[Any], Any], env: str) -> bool:
     """The mean of 100 episodes, given up as soon as perfect ones could no longer save it."""
     total = 0.0
     for done in range(25, 101, 25):
-        total += episode_returns(act, env, 25, FIRST_SEED + done - 25).sum()
+        total += episode_totals(act, env, 25, FIRST_SEED + done - 25)[0].sum()
         if total + (100 - done) * BEST_EPISODE[env] < 100 * GOAL[env]:
             return False
     return True

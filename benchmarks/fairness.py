@@ -9,6 +9,7 @@ from autograder.course.folder import open_course
 from solutions.mutants import mutants
 from solutions.variants import variants
 from trpo_lab import load_functions
+from trpo_lab.functions import TRPO_NEEDS
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.compare import all_faults
 from trpo_lab.homework.checks.observe import observe
@@ -20,10 +21,10 @@ def main() -> None:
     parser.add_argument("--secrets", type=int, default=200)
     secrets = parser.parse_args().secrets
     torch.set_num_threads(1)
-    course = open_course()
+    course = open_course().whole()
     exercises = course.assignment.exercises
     reference, start = vars(load_functions(solutions=True)), perf_counter()
-    assert all(check(exercises[name], fn, "").status == "passed" for name, fn in reference.items())
+    assert all(check(exercises[x], reference[x], "").status == "passed" for x in TRPO_NEEDS)
     print(f"All six public checks, first call: {perf_counter() - start:.2f} s")
 
     right, wrong = variants("right"), variants("wrong")

@@ -52,7 +52,7 @@ def pool(kind: str) -> Pool:
     """Expected points come from the public checks, in this process."""
     terms = Terms(COURSE.assignment, COURSE.rubric)
     found: Pool = {name: [] for name in EXERCISES}
-    for variant in variants(kind):
+    for variant in variants(kind, EXERCISES):
         name = variant.answer.exercise
         exercise = COURSE.assignment.exercises[name]
         seen = Observed(observe(load(variant.answer), exercise.requests()), [], [])

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from solutions.variants import variants
+from trpo_lab.functions import TRPO_NEEDS
 
 Spec = dict[str, Any]
 # In these, NAME is the exercise, CODE defines it, OTHER defines it as `inner_NAME`, and INDENTED
@@ -70,7 +71,7 @@ HISTORIES: dict[str, Callable[[str], tuple[list[str], list[str]]]] = {
 
 def generated(count: int, seed: int) -> list[Spec]:
     """Each has six answers, of which one in six is wrong. The ways are dealt like cards."""
-    rng, right, wrong = random.Random(seed), variants("right"), variants("wrong")
+    rng, (right, wrong) = random.Random(seed), (variants(x, TRPO_NEEDS) for x in ("right", "wrong"))
     names = list(dict.fromkeys(variant.answer.exercise for variant in right))
     deck: list[str] = []
 

@@ -191,3 +191,62 @@ def linesearch(
             return x
     return x0
     ### END SOLUTION
+
+
+def lagrange_update(multiplier: float, cost: float, cost_limit: float, lr: float = 0.01) -> float:
+    """One step of gradient descent on the Lagrangian, in its multiplier, which is never negative.
+
+    The Lagrangian is  return - multiplier * (cost - cost_limit).
+
+    Args:
+        multiplier: the price of a unit of cost so far; 0 or more.
+        cost: the policy's expected cost for an episode.
+        cost_limit: the most that this may be; 0 or more.
+        lr: the learning rate of the multiplier.
+
+    Returns:
+        The next multiplier, a number. Where the step would end below 0, it is 0.
+    """
+    ### BEGIN SOLUTION
+    return max(0.0, multiplier + lr * (cost - cost_limit))
+    ### END SOLUTION
+
+
+def cpo_step(
+    g: Tensor, b: Tensor, x: Tensor, y: Tensor, c: float, delta: float, tol: float = 1e-6
+) -> Tensor:
+    """The step d that maximises g.d, subject to d.F d / 2 <= delta and c - b.d <= 0.
+
+    The step will be subtracted: it lowers the loss by g.d, and the cost by b.d.
+
+    - If no d meets both conditions, return the one within delta that lowers the cost most.
+    - If g and b are parallel, and it is the second condition that limits g.d, then all of
+      c - b.d = 0 is equally good. Return the d there that has the least d.F d.
+    - If b = 0, no step changes the cost: ignore the second condition, whatever c is.
+      You may count a b.y under 1e-8 as that too.
+
+    Args:
+        g: the gradient of the loss, (P,). It is not zero.
+        b: the gradient of the cost, (P,).
+        x: the solution of F x = g, (P,). F is symmetric positive definite; you do not need it.
+        y: the solution of F y = b, (P,).
+        c: the cost now, less its limit. It is negative while there is room to spare.
+        delta: the KL limit, above 0.
+        tol: g and b count as parallel where 1 - (g.y)^2 / ((g.x) (b.y)) is under this; above 0.
+
+    Returns:
+        d, with the shape and dtype of g. No argument is changed.
+    """
+    ### BEGIN SOLUTION
+    q, r, s = g @ x, g @ y, b @ y
+    for_return = (2 * delta / q).sqrt() * x
+    if s == 0 or b @ for_return >= c:  # inactive
+        return for_return
+    if c >= (2 * delta * s).sqrt():  # recovery
+        return (2 * delta / s).sqrt() * y
+    to_the_line, along_it = c / s * y, x - r / s * y  # active
+    if q - r**2 / s < tol * q:
+        return to_the_line
+    kl_left = (2 * delta - c**2 / s).clamp(min=0)  # rounding may take it just below 0
+    return to_the_line + (kl_left / (q - r**2 / s)).sqrt() * along_it
+    ### END SOLUTION

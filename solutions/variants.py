@@ -5,6 +5,7 @@ a mistake that the check was not told about.
 """
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,10 +28,11 @@ class Variant:
         return "\n\n".join(text for _, _, text in self.answer.modules[""]) + "\n"
 
 
-def variants(kind: str) -> list[Variant]:
+def variants(kind: str, exercises: Collection[str] = TASKS) -> list[Variant]:
     """The "right" or the "wrong" ones, each as an answer to its exercise."""
     found = []
-    for path in sorted(Path(__file__).parent.glob(f"tasks/*/{kind}.py")):
+    paths = sorted(Path(__file__).parent.glob(f"tasks/*/{kind}.py"))
+    for path in (path for path in paths if path.parent.name in exercises):
         exercise = path.parent.name
         source = Source.read(path, TASKS)
         for statement in source.statements:

@@ -34,5 +34,5 @@ def checkout(tmp_path):
         shutil.copytree(ROOT / name, root / name)
     for name in ("pyproject.toml", "requirements.txt", "LICENSE", "README.md"):
         shutil.copy(ROOT / name, root)
-    write(root, {"lab/project.ipynb": (ROOT / "lab/project.ipynb").read_bytes()})
+    shutil.copytree(ROOT / "lab", root / "lab", ignore=shutil.ignore_patterns(".*"))
     return write(root, {"lab/trpo.ipynb": BLANK_NOTEBOOK, "trpo_lab/exercises.py": BLANK_PACKAGE})

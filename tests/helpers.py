@@ -23,15 +23,19 @@ from trpo_lab.homework.answers.work import read_work
 ROOT = Path(__file__).parent.parent
 SOLUTIONS = ROOT / "solutions"
 COURSE = open_course()
+WHOLE = COURSE.whole()
 EXERCISES = COURSE.assignment.exercises
 # From the sources, as the checkout's own copies may have been typed in.
 BLANK_NOTEBOOK = nbformat.writes(notebooks(COURSE, "blank")["trpo"]) + "\n"
 BLANK_PACKAGE = exercises_file(COURSE, "blank")
 REFERENCE = (SOLUTIONS / "exercises.py").read_text(encoding="utf-8")
-RIGHT = {
-    name: REFERENCE[REFERENCE.index(f"def {name}(") :].partition("\n\n\ndef ")[0]
-    for name in EXERCISES
-}
+
+
+def answer_to(name):
+    return REFERENCE[REFERENCE.index(f"def {name}(") :].partition("\n\n\ndef ")[0]
+
+
+RIGHT = {name: answer_to(name) for name in EXERCISES}
 NO_DAMPING = RIGHT["fvp_autograd"].replace("hessian_v + damping * v", "hessian_v")  # loses 4
 KL = "def compute_kl(p, q):\n    return {}"
 EXACT = "torch.distributions.kl_divergence(p, q)"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import COURSE, EXERCISES, assessed, script, write
+from helpers import COURSE, WHOLE, assessed, script, write
 
 from autograder.isolation.strangers import runner_for_strangers
 from solutions.mutants import mutants
@@ -21,7 +21,8 @@ from trpo_lab.presets import settings_for
 from trpo_lab.train import Trainer
 
 RIGHT, WRONG = variants("right"), variants("wrong")
-# The contract leaves exact ties open, and lets y0 be computed again.
+EXERCISES = WHOLE.assignment.exercises
+# The contract leaves exact ties, and rounding at them, open. It lets y0 be computed again.
 EQUIVALENT_MUTANTS = {
     "rr <= residual_tol -> rr < residual_tol",
     "expected_improvement < atol -> expected_improvement <= atol",
@@ -29,11 +30,17 @@ EQUIVALENT_MUTANTS = {
     "y0 - f(x) > accept_ratio * fraction * expected_improvement",
     "y0 is None -> True",
     "y0 ignored",
+    "max(0.0, multiplier + lr * (cost - cost_limit)) -> "
+    "max(multiplier + lr * (cost - cost_limit), 0.0)",
+    "b @ for_return >= c -> b @ for_return > c",
+    "c >= (2 * delta * s).sqrt() -> c > (2 * delta * s).sqrt()",
+    "q - r ** 2 / s < tol * q -> q - r ** 2 / s <= tol * q",
+    "(2 * delta - c ** 2 / s).clamp(min=0) -> 2 * delta - c ** 2 / s",
 }
 
 
 def draw_hidden(secret):
-    return COURSE.terms(secret).hidden
+    return WHOLE.terms(secret).hidden
 
 
 def lost_on_hidden(variant, hidden):
@@ -42,10 +49,10 @@ def lost_on_hidden(variant, hidden):
 
 
 def test_right_variants_earn_full_points_through_the_real_grader():
-    rubric = COURSE.rubric
+    rubric = WHOLE.rubric
     assert len(RIGHT) >= 25
     with runner_for_strangers(rubric, warm=True) as runner:
-        terms = COURSE.terms("a secret")
+        terms = WHOLE.terms("a secret")
         for variant in RIGHT:
             scores = assessed({"a.py": variant.source}, terms, runner).scores
             most = rubric.most(variant.answer.exercise)
@@ -53,19 +60,21 @@ def test_right_variants_earn_full_points_through_the_real_grader():
 
 
 def test_right_variants_take_the_references_step_on_a_real_policy(fns):
-    def step(functions, fvp):
-        settings = settings_for("Pendulum-v1", steps=256, fvp=fvp, damping=0.1, cg_iters=3)
-        return Trainer("Pendulum-v1", functions, settings).iterate()["actual_improvement"]
+    def step(functions, name):
+        fvp = "finite_diff" if name == "fvp_finite_diff" else "autograd"
+        env, options = "Pendulum-v1", {"steps": 256, "fvp": fvp, "damping": 0.1, "cg_iters": 3}
+        if method := {"lagrange_update": "lagrangian", "cpo_step": "cpo"}.get(name):
+            env, options = "PointCircle-v0", options | {"method": method, "cost_limit": 25}
+        return Trainer(env, functions, settings_for(env, **options)).iterate()["actual_improvement"]
 
     for variant in RIGHT:
         name = variant.answer.exercise
-        fvp = "finite_diff" if name == "fvp_finite_diff" else "autograd"
         theirs = replace(fns, **{name: load(variant.answer)})
-        assert step(theirs, fvp) == pytest.approx(step(fns, fvp), rel=0.01), variant.name
+        assert step(theirs, name) == pytest.approx(step(fns, name), rel=0.01), variant.name
 
 
 def test_wrong_variants_lose_points_and_are_named():
-    rubric, hidden, named = COURSE.rubric, draw_hidden("another secret"), 0
+    rubric, hidden, named = WHOLE.rubric, draw_hidden("another secret"), 0
     for variant in WRONG:
         name = variant.answer.exercise
         verdict = check(EXERCISES[name], load(variant.answer), "")
@@ -81,7 +90,7 @@ def test_wrong_variants_lose_points_and_are_named():
 def test_a_wrong_variant_costs_no_other_exercise_a_point():
     terms = COURSE.terms("secret")
     with runner_for_strangers(terms.rubric, warm=True) as runner:
-        for variant in WRONG[::20]:
+        for variant in variants("wrong", COURSE.tasks)[::20]:
             name = variant.answer.exercise
             scores = assessed({"a.py": script(**{name: variant.source})}, terms, runner).scores
             assert [score.exercise for score in scores if score.points < score.most] == [name]
@@ -106,10 +115,13 @@ def test_only_equivalent_mutants_survive(fns):
         calls = {
             "cg": (A.mv, b, 5, tol),
             "linesearch": (f, x0, dx, float(2 * x0 @ A @ dx), f(x0), shrink, 6, accept, a),
+            "lagrange_update": (a, shrink, accept, tol),
+            "cpo_step": (A @ dx, A @ b, dx, b, 8 * accept - 4, a),
         }
         for mutant in survivors:
             name = mutant.answer.exercise
-            assert torch.equal(load(mutant.answer)(*calls[name]), getattr(fns, name)(*calls[name]))
+            results = (f(*calls[name]) for f in (load(mutant.answer), getattr(fns, name)))
+            torch.testing.assert_close(*results, rtol=0, atol=0)
 
 
 def test_every_operator_of_python_has_a_mutant(tmp_path):

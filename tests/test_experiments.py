@@ -7,7 +7,7 @@ import re
 import nbformat
 import pytest
 import torch
-from helpers import EXERCISES, RIGHT, assessed, script, write
+from helpers import EXERCISES, RIGHT, WHOLE, assessed, script, write
 from nbclient import NotebookClient
 
 from autograder.course.folder import open_course
@@ -109,7 +109,7 @@ def test_a_lesson_global_is_named_and_a_constant_is_not():
 
 def test_the_experiments_find_nothing_in_a_right_answer():
     for variant in variants("right"):
-        exercise = EXERCISES[variant.answer.exercise]
+        exercise = WHOLE.assignment.exercises[variant.answer.exercise]
         found = investigate(load(variant.answer), **exercise.investigation, seconds=60)
         assert found == ([], {}), variant.name
 
@@ -130,8 +130,8 @@ def test_two_known_mistakes_at_once_are_never_taken_for_a_third(name):
 
 @pytest.mark.slow
 def test_no_answer_written_without_sight_of_the_checks_is_left_without_a_lead():
-    for answer in (answer for name in "abcde" for answer in read_set(name)):
-        verdict = check(EXERCISES[answer["exercise"]], defined(answer), "")
+    for answer in (answer for name in "abcdef" for answer in read_set(name)):
+        verdict = check(WHOLE.assignment.exercises[answer["exercise"]], defined(answer), "")
         assert all(x.message and x.name != "value" for x in verdict.diagnoses), answer["name"]
 
 

@@ -95,7 +95,7 @@ def test_a_release_is_built_from_the_sources_and_says_what_it_leaves_out(checkou
     assert b"CS 1: Trust" in released and b"Typed into" not in released
 
 
-def test_the_manuals_recipe_for_a_seventh_exercise_leaves_the_homework_as_it_was(checkout):
+def test_the_manuals_recipe_for_a_further_exercise_leaves_the_homework_as_it_was(checkout):
     task = """from solutions.task import Task
 from solutions.tasks.cg import TASK as CG
 TASK = Task("residual", CG.cases, CG.points, probe=CG.probe, chapter="more")"""
@@ -104,12 +104,13 @@ TASK = Task("residual", CG.cases, CG.points, probe=CG.probe, chapter="more")"""
     files = {
         "solutions/exercises.py": f"{REFERENCE}\n\n{answer}",
         "solutions/tasks/residual/__init__.py": task,
-        "solutions/tasks/__init__.py": listed.replace("linesearch", "linesearch, residual"),
+        "solutions/tasks/__init__.py": listed.replace("cpo_step", "cpo_step, residual"),
         "solutions/chapters/more.py": '# %% nbgrader={"grade_id": "residual"}\n',
         "mine/course.toml": 'version = 1\nchapters = ["trpo", "more"]',
     }
     said = python("-m", "trpo_lab", "generate", cwd=write(checkout, files))
-    assert len(said.splitlines()) == 1 and "residual.json" in said
+    written = {re.split(r"[/\\]", line)[-1] for line in said.splitlines()}
+    assert written == {"residual.json", "assignment.json", "more.ipynb"}
     python("-m", "trpo_lab", "release", "default", cwd=checkout)
     assert not list((checkout / "default").rglob("residual*"))
     python("-m", "trpo_lab", "release", "out", "--course=mine", cwd=checkout)

@@ -8,7 +8,7 @@ import nbformat
 import numpy as np
 import pytest
 import torch
-from helpers import COURSE, ROOT, SOLUTIONS, python
+from helpers import COURSE, ROOT, SOLUTIONS, WHOLE, python
 from nbclient import NotebookClient
 from torch.distributions import Categorical
 
@@ -47,18 +47,18 @@ def test_with_solutions_off_each_cell_says_what_it_waits_for(checkout):
 
 def test_generated_files_are_up_to_date():
     assert generate.generate(COURSE, check=True)[0] == [], "run: trpo-lab generate"
-    solved = nbformat.read(SOLUTIONS / "trpo_solved.ipynb", 4)
-    sources = [cell.source for cell in notebooks(COURSE, "solved")["trpo"].cells]
-    assert [cell.source for cell in solved.cells] == sources, "run: trpo-lab generate --solved"
-    blank, solved = (ROOT / "lab/project.ipynb", SOLUTIONS / "project_solved.ipynb")
-    assert len({str([c.source for c in nbformat.read(x, 4).cells]) for x in (blank, solved)}) == 1
+    books = notebooks(WHOLE, "solved", handed_in=False) | notebooks(COURSE, "solved")
+    for name, book in books.items():
+        solved = nbformat.read(SOLUTIONS / f"{name}_solved.ipynb", 4)
+        sources = [[cell.source for cell in x.cells] for x in (solved, book)]
+        assert sources[0] == sources[1], "run: trpo-lab generate --solved"
 
 
 def test_every_notebook_has_the_same_set_up():
     """It runs before the package can be imported, so each chapter holds a copy."""
     books = [nbformat.read(path, 4) for path in (ROOT / "lab").glob("*.ipynb")]
     setups = [cell.source for book in books for cell in book.cells if cell.id == "setup"]
-    assert len(setups) > 1 and len(set(setups)) == 1
+    assert len(setups) > 1 and len({x.partition("\n\n# Released")[0] for x in setups}) == 1
 
 
 def test_the_stored_checks_hold_on_a_processor_that_rounds_otherwise(checkout):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import COURSE, EXERCISES, ROOT, write
+from helpers import COURSE, EXERCISES, ROOT, WHOLE, write
 from test_experiments import BETA, KL, edited
 
 from autograder.course.folder import open_course
@@ -87,10 +87,11 @@ def test_other_defaults_cost_the_conventions_alone(terms, name, defaults):
 
 def test_one_fault_costs_one_part():
     for wrong in [*variants("wrong"), *(m for task in TASKS.values() for m in mutants(task))]:
-        exercise = EXERCISES[wrong.answer.exercise]
+        exercise = WHOLE.assignment.exercises[wrong.answer.exercise]
         seen = observe(load(wrong.answer), exercise.requests())
         lost = charges(judge(exercise, seen, "").faults)
-        assert len(lost) <= 1 or not lost["core"].edge, (wrong.name, lost)
+        both_cases = {"active", "recovery"} <= lost.keys()  # cpo_step may choose wrongly in each
+        assert len(lost) <= 1 or both_cases or not lost["core"].edge, (wrong.name, lost)
 
 
 def test_an_edge_costs_a_quarter_whatever_its_part_is_worth(terms):

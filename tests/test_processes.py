@@ -139,6 +139,8 @@ VARIANTS = [
     ("Pendulum-v1", {"use_sde": True, "critic": "lstm", "lstm_iters": 2, "workers": 2}),
     ("CartPole-v1", {"method": "first_order", "minibatch": 40, "critic": "time"}),
     ("CartPole-v1", {"method": "gradient", "critic": "lbfgs"}),
+    ("PointCircle-v0", {"method": "lagrangian", "cost_limit": 5, "horizon": 50, "steps": 750}),
+    ("PointCircle-v0", {"method": "cpo", "cost_limit": 20, "horizon": 50, "steps": 750}),
     ("Pendulum-v1", {"damping": 1e-3, "max_kl": 5.0, "steps": 120}),
 ]
 RANKS = """

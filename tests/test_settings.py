@@ -69,6 +69,7 @@ CHANGES = {
 }
 TESTED_ELSEWHERE = {"device", "threads", "eval_episodes", "checkpoint_every", "keep_snapshots"}
 TESTED_ELSEWHERE |= {"workers", "images"}
+TESTED_ELSEWHERE |= {"cost_limit", "cost_penalty", "multiplier_lr", "cost_gae_lambda"}
 
 
 def learnt(fns, **changes):

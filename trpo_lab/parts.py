@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import Space
@@ -21,6 +22,9 @@ from trpo_lab.rl.policies import Policy
 from trpo_lab.rl.shares import WHOLE, Share
 from trpo_lab.settings import Settings
 from trpo_lab.step import Problem, Step, trpo_step
+
+if TYPE_CHECKING:
+    from trpo_lab.methods.constrained import Constraint
 
 Update = Callable[[Functions, Problem, Settings], Step]  # checkpoints keep its state_dict, if any
 
@@ -55,7 +59,7 @@ def make_policy(
     if own := policy.own_network:
         if oddity := own.oddity():
             warnings.warn(f"Your network {oddity}", stacklevel=1)
-        if settings.method in ("trpo", "natural"):
+        if settings.method not in ("gradient", "first_order"):
             own.require_product(settings.fvp)
     return policy
 
@@ -97,8 +101,26 @@ def make_critic(obs_size: int, settings: Settings, rng: np.random.Generator) -> 
     return kinds[settings.critic](obs_size, settings, rng)
 
 
-def make_update(theta: Tensor, settings: Settings, rng: np.random.Generator) -> Update:
-    if settings.method in ("trpo", "natural"):
+def make_constraint(
+    obs_size: int, settings: Settings, rng: np.random.Generator
+) -> "Constraint | None":
+    if settings.cost_limit is not None and not settings.is_constrained:
+        warnings.warn(
+            f"The method {settings.method} ignores cost_limit. Use lagrangian or cpo.", stacklevel=1
+        )
+    if not (settings.is_constrained or settings.cost_penalty):
+        return None
+    from trpo_lab.methods.constrained import Constraint
+
+    return Constraint(make_critic(obs_size, settings, rng), settings)
+
+
+def make_update(
+    theta: Tensor, settings: Settings, rng: np.random.Generator, constraint: "Constraint | None"
+) -> Update:
+    if constraint and settings.method == "cpo":
+        return constraint.cpo
+    if settings.method in ("trpo", "natural", "lagrangian"):
         return trpo_step
     from trpo_lab.methods.first_order import FirstOrderUpdate, GradientUpdate
 

@@ -70,6 +70,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sde_sample_freq": 4,
         "max_kl": 0.05,
     },
+    "PointCircle": {
+        "steps": 210_000,
+        "horizon": 81,  # an episode and its reset, so that a batch's cost is that of one policy
+        "stagger": False,
+        "hidden": (16, 16),
+        "init_log_std": -0.5,
+        "gamma": 0.97,
+        "gae_lambda": 0.9,
+        "cost_gae_lambda": 0.9,
+        "multiplier_lr": 0.1,
+        "fisher_fraction": 0.15,
+        "cg_iters": 8,
+        "critic_epochs": 2,
+        "critic_minibatch": 1024,
+    },
     "Hopper": {
         **_MUJOCO,
         "horizon": 128,

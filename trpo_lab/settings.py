@@ -44,7 +44,9 @@ class Settings:
     n_envs: int = setting(32, POSITIVE, "environments stepped side by side")
     horizon: int = setting(64, POSITIVE, "steps of each environment in one batch")
     stagger: bool = setting(True, SWITCH, "cut first episodes short, so time limits fall apart")
-    fast_envs: bool = setting(True, SWITCH, "use NumPy-vectorised CartPole and Pendulum")
+    fast_envs: bool = setting(
+        True, SWITCH, "use NumPy-vectorised CartPole, Pendulum and PointCircle"
+    )
     workers: int = setting(
         1, POSITIVE, "processes that step the environments, unless fast_envs does"
     )
@@ -77,8 +79,9 @@ class Settings:
     # The step
     method: str = setting(
         "trpo",
-        one_of("trpo", "natural", "gradient", "first_order"),
-        "natural omits the line search; gradient is one plain step; first_order is Adam epochs",
+        one_of("trpo", "natural", "gradient", "first_order", "lagrangian", "cpo"),
+        "natural omits the line search; gradient is one plain step; first_order is Adam epochs; "
+        "lagrangian and cpo keep to cost_limit",
     )
     max_kl: float = setting(0.02, POSITIVE, "delta, the size of the trust region")
     kl_decay: float = setting(
@@ -105,6 +108,16 @@ class Settings:
     minibatch: int = setting(256, POSITIVE, "first_order: samples in a minibatch")
     kl_penalty: float = setting(0.0, NOT_NEGATIVE, "first_order: weight of the KL in the loss")
     max_grad_norm: float = setting(0.5, POSITIVE, "first_order: gradients are clipped to this")
+
+    # The cost, which a step gives as info["cost"]
+    cost_limit: float | None = setting(
+        None, NOT_NEGATIVE, "lagrangian, cpo: the most that an episode may cost, on average"
+    )
+    cost_penalty: float = setting(
+        0.0, NOT_NEGATIVE, "the price of a unit of cost, in reward; lagrangian starts from it"
+    )
+    multiplier_lr: float = setting(0.01, POSITIVE, "lagrangian: the learning rate of that price")
+    cost_gae_lambda: float = setting(0.95, UNIT, "GAE's lambda for the cost")
 
     # The critic
     critic: str = setting(
@@ -133,6 +146,15 @@ class Settings:
             if (kind is float and not math.isfinite(value)) or not rule.holds(value):
                 raise LabError(f"The setting {spec.name} must be {rule.wording}, not {value!r}.")
             object.__setattr__(self, spec.name, kind(value))
+        if self.is_constrained and self.cost_limit is None:
+            raise LabError(
+                f"The method {self.method} needs cost_limit (--cost-limit): "
+                "the most that an episode may cost, on average."
+            )
+
+    @property
+    def is_constrained(self) -> bool:
+        return self.method in ("lagrangian", "cpo")
 
     @property
     def iterations(self) -> int:

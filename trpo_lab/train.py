@@ -10,7 +10,7 @@ from torch import Tensor
 from trpo_lab import parts
 from trpo_lab.functions import Functions
 from trpo_lab.rl import metrics
-from trpo_lab.rl.advantages import gae, standardise
+from trpo_lab.rl.advantages import advantages_and_targets, standardise
 from trpo_lab.rl.envs import EnvSource
 from trpo_lab.rl.metrics import Row
 from trpo_lab.rl.own_network import Network
@@ -41,11 +41,12 @@ class Trainer:
             with seeded(settings.seed), torch_threads(settings.threads):
                 self.policy = parts.make_policy(*spaces, settings, network).to(self.device)
                 self.critic = parts.make_critic(self.policy.obs_size, settings, self.rng)
+                self.constraint = parts.make_constraint(self.policy.obs_size, settings, self.rng)
             self.collector = Collector(envs, self.policy, self.rng, settings, share)
         except BaseException:
             envs.close()
             raise
-        self.update = parts.make_update(self.policy.theta(), settings, self.rng)
+        self.update = parts.make_update(self.policy.theta(), settings, self.rng, self.constraint)
         self.history: list[Row] = []
 
     def train(self, callbacks: Iterable["Callback"] = ()) -> list[Row]:
@@ -76,6 +77,7 @@ class Trainer:
 
         # After the step, so that a batch's advantages never come from a critic fitted to it.
         self.critic.learn(batch, returns, settings)
+        of_the_cost = self.constraint.learn(batch, settings) if self.constraint else {}
         # Last of all, so that the step saw the observations just as the rollout did.
         self.policy.observe(rollout.raw_obs, self.share)
 
@@ -88,6 +90,7 @@ class Trainer:
             **metrics.step_metrics(step),
             **metrics.policy_metrics(old, new, batch),
             **metrics.critic_metrics(batch.pick(values), batch.pick(returns), batch.share),
+            **of_the_cost,
             "rollout_seconds": collected - start,
             "update_seconds": (end := perf_counter()) - collected,
             "train_seconds": before["train_seconds"] + end - start,
@@ -103,17 +106,17 @@ class Trainer:
     def _estimate(self, rollout: Rollout) -> tuple[Batch, Problem, np.ndarray, np.ndarray]:
         """The critic's values and the returns that it should learn stay in time's order, (T, E)."""
         settings, values = self.settings, self.critic.values(rollout)
-        advs = gae(rollout, values, settings.gamma, settings.gae_lambda)
-        # With lambda = 1, the value plus the advantage is the sum of the discounted rewards.
-        gains = advs if settings.critic_target == "gae" else gae(rollout, values, settings.gamma, 1)
+        advs, returns = advantages_and_targets(rollout, values, settings)
 
         batch = Batch(rollout, self.share, self.rng)
         weights = batch.pick(advs).float()
+        if self.constraint:
+            weights = weights - self.constraint.penalty(self.fns, batch, settings)
         if settings.normalize_advs:
             weights = standardise(weights, batch.share)
         theta = self.policy.theta()
         problem = Problem(self.policy.dists, theta, batch.obs, batch.acts, weights, batch.share)
-        return batch, problem, values[:-1], values[:-1] + gains
+        return batch, problem, values[:-1], returns
 
 
 Callback = Callable[[Trainer, Row], Any]

@@ -99,6 +99,11 @@ class Course:
         mistakes = [form for m in priced for form in fingerprints(task, m, public, cases)]
         return replace(public, cases=cases, mistakes=mistakes)
 
+    def whole(self) -> "Course":
+        """The kit's homework with every chapter, and not just the default one."""
+        chapters = list(dict.fromkeys([*self.config.chapters, *self.chapter_files()]))
+        return replace(self, config=replace(self.config, chapters=chapters), tasks=TASKS)
+
     def chapter_files(self) -> dict[str, Path]:
         """The course's own source of a chapter comes before the kit's."""
         folders = [CHAPTERS, self.folder / "chapters"] if self.folder else [CHAPTERS]

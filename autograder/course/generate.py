@@ -9,7 +9,6 @@ import math
 import os
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -105,12 +104,10 @@ def _copies(course: Course, run: bool) -> dict[Path, str]:
 
 
 def _shown(course: Course, form: Form) -> dict[str, nbformat.NotebookNode]:
-    """The kit also shows each chapter without exercises that a course may opt in to."""
-    if course.folder is None:
-        graded = {task.chapter for task in TASKS.values()}
-        chapters = [*course.config.chapters, *sorted(course.chapter_files().keys() - graded)]
-        course = replace(course, config=replace(course.config, chapters=chapters))
-    return notebooks(course, form)
+    """The kit also shows each chapter that a course may opt in to. Nobody hands those in."""
+    if course.folder:
+        return notebooks(course, form)
+    return notebooks(course.whole(), form, handed_in=False) | notebooks(course, form)
 
 
 def _executed(notebook: nbformat.NotebookNode, folder: Path, later: bool) -> nbformat.NotebookNode:
@@ -136,11 +133,10 @@ def _course_data(course: Course) -> dict[Path, str]:
 
 
 def _kit_data(course: Course) -> dict[Path, str]:
-    """A check for each of the kit's exercises, and the default homework as the assignment."""
+    """A check for each of the kit's exercises, so that any chapter can be worked in a clone."""
     exercises = {name: record(task, number) for number, (name, task) in enumerate(TASKS.items(), 1)}
-    default = Assignment(course.config.chapters, {name: exercises[name] for name in course.tasks})
     files = {}
-    for name, text in (data_files(Assignment([], exercises)) | data_files(default)).items():
+    for name, text in data_files(Assignment(course.config.chapters, exercises)).items():
         new = re.sub(r"\d+\.\d{9,}(e[-+]\d+)?", _shortened, text)
         old = (DATA / name).read_text(encoding="utf-8") if (DATA / name).exists() else "0"
         # The last digits depend on the processor: numbers that still hold are left as they are.

@@ -14,6 +14,7 @@ _COPIES = {
     NAME: TEMPLATES / NAME,
     "rubric.toml": DEFAULT,
     "chapters/trpo.py": CHAPTERS / "trpo.py",
+    **{f"chapters/_{file.name}": file for file in CHAPTERS.glob("*.py") if file.stem != "trpo"},
     "exercises/_example.py": CHAPTERS.with_name("example.py"),
     "README.md": kit.HOME / "docs" / "course.md",
 }

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from solutions.task import BEGIN, Task
+from solutions.tasks import TASKS
 from solutions.variants import variants
 from trpo_lab.homework import stubs
 from trpo_lab.homework.answers.notebook import source_of
@@ -19,7 +20,9 @@ _FROM_THE_KIT = re.compile(r"(trpo_lab|autograder)/(?!exercises\.py).*\.py")
 
 def leaks(files: dict[str, bytes], course: Course) -> Iterator[str]:
     everywhere = dict(_forbidden_texts(course))
-    lines = {task.name: _lines(task, course) for task in course.graded}
+    # An exercise of another chapter may be assigned later in the term.
+    secret = [*course.graded, *(task for task in TASKS.values() if task.name not in course.tasks)]
+    lines = {task.name: _lines(task, course) for task in secret}
     for name, content in files.items():
         if re.search(r"(^|/)(\.git|solutions|course|tasks)/|secret\.txt$|\.pyc$", name):
             yield f"{name} is for instructors"
@@ -30,7 +33,7 @@ def leaks(files: dict[str, bytes], course: Course) -> Iterator[str]:
             if any(cell.get("outputs") for cell in cells):
                 yield f"{name} has outputs"
         # The kit's code was not written from an instructor's answer, however like it a line is.
-        tasks = [t for t in course.graded if not (t.is_own and _FROM_THE_KIT.fullmatch(name))]
+        tasks = [t for t in secret if not (t.is_own and _FROM_THE_KIT.fullmatch(name))]
         squeezed = _squeezed("".join(texts))
         for task in tasks:
             if any(_fills_in(text, task.name) for text in texts):

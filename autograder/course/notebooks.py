@@ -24,16 +24,18 @@ KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 _NUMBERS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 
-def notebooks(course: Course, form: Form) -> dict[str, NotebookNode]:
+def notebooks(course: Course, form: Form, handed_in: bool = True) -> dict[str, NotebookNode]:
     """By chapter."""
     chapters = read_chapters(course)
     for chapter, notebook in chapters.items():
         tasks = [task for task in course.tasks.values() if task.chapter == chapter]
         cells = _with_questions(notebook.cells, course.config.skip_questions, form)
         cells = list(_with_exercises(_with_places(cells, tasks, course.config.given), course, form))
-        if form == "solved":  # nobody hands that in
+        if form == "solved" or not handed_in:
             cells = [cell for cell in cells if "submit" not in cell.metadata.get("tags", ())]
         _fill_in(cells, tasks, course)
+        if handed_in and (code := [cell for cell in cells if cell.cell_type == "code"]):
+            code[0].source += f"\n\n{_stamp(course)}"
         notebook.cells = [*_front_page(course), *cells]
         _finish(notebook, form)
     return chapters
@@ -156,6 +158,8 @@ def _fill_in(cells: list[NotebookNode], tasks: list[Task], course: Course) -> No
         "questions": _counted(sum(map(is_model_answer, cells)), "written question"),
         "libraries": " ".join(line.partition(",")[0] for line in needs if ";" not in line),
     }
+    numbered = enumerate(course.tasks.values(), start=1)
+    values |= {task.name: str(number) for number, task in numbered if not task.is_own}
     for cell in cells:
         cell.source = re.sub(r"\{\{(\w+)\}\}", lambda m: values.get(m[1], m[0]), cell.source)
         cell.source = re.sub(r"  # noqa: \w+", "", cell.source)
@@ -163,8 +167,6 @@ def _fill_in(cells: list[NotebookNode], tasks: list[Task], course: Course) -> No
         if (name := name_of(cell)) in course.config.given:
             above.source = _as_given(above.source, name)
             cells[0].source = re.sub(rf"(?m)^(\|.*`{name}`)", r"\1 (given)", cells[0].source)
-    if code := [cell for cell in cells if cell.cell_type == "code"]:
-        code[0].source += f"\n\n{_stamp(course)}"
 
 
 def _as_given(text: str, name: str) -> str:

@@ -2,12 +2,14 @@
 
 import io
 import json
+import re
 import zipfile
 from pathlib import Path
 from string import Template
 
 import nbformat
 
+from solutions.tasks import TASKS
 from trpo_lab import __version__, kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import require_empty, write_atomic
@@ -52,12 +54,15 @@ def handout_files(course: Course) -> Files:
     files = {n: x for n, x in code_files(course).items() if not n.startswith(_FOR_INSTRUCTORS)}
     if not any(task.probe is PlainProbe for task in course.tasks.values()):
         del files["trpo_lab/homework/checks/plain_probe.py"]
+    for chapter in {task.chapter for task in TASKS.values() if task.name not in course.tasks}:
+        its_own = re.compile(rf"trpo_lab/(lesson|figures|homework/experiments)/{chapter}\b")
+        files = {name: content for name, content in files.items() if not its_own.match(name)}
     books = {f"lab/{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
     files |= {name: f"{nbformat.writes(book)}\n".encode() for name, book in books.items()}
     files["README.md"] = template(
         "student-README.md",
         top="\n\n".join([heading(course), *deadline_and_policy(course)]),
-        notebooks=", ".join(f"`{name}`" for name in books),
+        notebooks=", then ".join(f"`{name}`{_time_for(book)}" for name, book in books.items()),
         first=course.config.chapters[0],
     )
     needs = json.dumps(requirements.for_students())
@@ -68,6 +73,11 @@ def handout_files(course: Course) -> Files:
     if found := list(leaks(files, course)):
         raise LabError(f"Nothing was written, as the hand-out would leak: {'; '.join(found[:5])}.")
     return files
+
+
+def _time_for(book: nbformat.NotebookNode) -> str:
+    found = re.search(r"Allow (about \w+ hours)", " ".join(cell.source for cell in book.cells))
+    return f" ({found[1]})" if found else ""
 
 
 def release(course: Course, out: Path, with_solutions: bool = False) -> Path:

@@ -103,14 +103,12 @@ class Session:
 
         return self._retrying(job)
 
-    def train(self, versions: list[Version], env: str) -> tuple[float, float]:
-        """The return that these functions reach, and the seconds that it takes."""
+    def train(self, versions: list[Version], env: str, **settings: Any) -> tuple[float, ...]:
+        """The return and the cost that these functions reach, and the seconds that it takes."""
 
         def read(reply: dict[str, Any]) -> Any:
-            return str(reply.get("error", ""))[:2000] or (
-                float(reply["return"]),
-                float(reply["seconds"]),
-            )
+            numbers = (float(reply[name]) for name in ("return", "cost", "seconds"))
+            return str(reply.get("error", ""))[:2000] or tuple(numbers)
 
         def job() -> Any:
             for document, moment in sorted(
@@ -118,7 +116,7 @@ class Session:
             ):
                 self._replay(document, moment)
             request = {"do": "train", "versions": [v.key for v in versions], "env": env}
-            return self.runner.ask(request, TRAINING_SECONDS, read)
+            return self.runner.ask(request | {"settings": settings}, TRAINING_SECONDS, read)
 
         try:
             result = self._retrying(job)

@@ -15,7 +15,7 @@ import torch
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.functions import Functions, needs_of
 from trpo_lab.homework.answers.cells import Cell, Document
 from trpo_lab.homework.answers.load import USUAL_IMPORTS
 from trpo_lab.homework.answers.statements import READING_SECONDS
@@ -133,7 +133,9 @@ class Worker:
         self.watchdog.allow(self.config["seconds"])
         return investigate(self.functions[tuple(version)], **investigation)[0]
 
-    def train(self, versions: list[list[Any]], env: str) -> dict[str, Any]:
+    def train(
+        self, versions: list[list[Any]], env: str, settings: dict[str, Any]
+    ) -> dict[str, Any]:
         self.watchdog.allow(TRAINING_SECONDS)
         remove_finder()
         from trpo_lab.presets import settings_for
@@ -145,14 +147,16 @@ class Worker:
         mine |= {version[2]: self.functions[tuple(version)] for version in versions}
         try:
             with undisturbed(), torch.enable_grad():
-                trainer = Trainer(
-                    env, Functions(*map(mine.__getitem__, TRPO_NEEDS)), settings_for(env)
-                )
-                seconds = trainer.train()[-1]["train_seconds"]
+                chosen = settings_for(env, **settings)
+                fns = Functions(**{name: mine[name] for name in needs_of(chosen.method)})
+                trainer = Trainer(env, fns, chosen)
+                history = trainer.train()
                 returns = evaluate(trainer.policy, env, trainer.settings.eval_episodes)
         except Exception as error:
             return {"error": f"{type(error).__name__}: {error}"}
-        return {"return": float(returns.mean()), "seconds": seconds}
+        costs = [row.get("cost", 0.0) for row in history[-10:]]  # a limit is on sampled actions
+        cost, seconds = sum(costs) / len(costs), history[-1]["train_seconds"]
+        return {"return": float(returns.mean()), "cost": cost, "seconds": seconds}
 
 
 def _as_it_is(model: Any = None, **options: Any) -> Any:

@@ -10,6 +10,7 @@ from trpo_lab.cli import options
 from trpo_lab.cli.options import add_command
 from trpo_lab.errors import LabError
 from trpo_lab.files import import_object, is_empty, unused
+from trpo_lab.functions import needs_of
 
 MAY_CHANGE = ("steps", "workers")  # when a run is resumed
 ENV_HELP = "a Gymnasium id, such as CartPole-v1; or module:Id-v0, or module:function"
@@ -83,8 +84,9 @@ def train(args: argparse.Namespace) -> None:
     share = launch.this_share()
     leads = share.rank == 0
     if leads and not args.quiet:
-        for origin in dict.fromkeys(answer.origin for answer in answers.values()):
-            print(f"Using {origin}: {', '.join(n for n in answers if answers[n].origin == origin)}")
+        used = {n: answers[n].origin for n in needs_of(settings.method) if n in answers}
+        for origin in dict.fromkeys(used.values()):
+            print(f"Using {origin}: {', '.join(n for n in used if used[n] == origin)}")
     out = args.out or unused(
         Path("runs", re.sub(r"[^\w.-]", "_", f"{args.env}-seed{settings.seed}"))
     )
@@ -141,8 +143,9 @@ def evaluate(args: argparse.Namespace) -> None:
     network, kwargs = import_object(args.network), options.env_kwargs(args)
     env = checkpoint.env_of(checkpoint.read(args.run), args.env, network, kwargs)
     policy = checkpoint.load_policy(args.run, env, network, kwargs)
-    returns = evaluation.evaluate(policy, env, args.episodes)
+    returns, costs = evaluation.returns_and_costs(policy, env, args.episodes)
     score = f"return {returns.mean():.1f}, std {returns.std():.1f}"
+    score += "" if costs is None else f", cost {costs.mean():.3g}"
     print(f"{name_of(env)}: {score}, {len(returns)} episodes")
     if args.record:
         evaluation.record(policy, env, args.record)
@@ -201,6 +204,7 @@ def sweep(args: argparse.Namespace) -> int:
         if "error" in row:
             print(f"{point}: {row['error']}", file=sys.stderr)
         else:
-            print(f"{point}: return {row['eval_return']:.1f}")
+            cost = f", cost {row['eval_cost']:.3g}" if "eval_cost" in row else ""
+            print(f"{point}: return {row['eval_return']:.1f}{cost}")
     print(f"Table: {args.out / 'sweep.csv'}")
     return int(any("error" in row for row in rows))

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from trpo_lab.figures.style import BLUE, GREY, RED
+from trpo_lab.rl.point_circle import RADIUS, STRIP
 
 SIZE = 260
 MOST_BARS = 16
@@ -97,10 +98,22 @@ def _acrobot(pen: Any, middle: float, obs: Any, colour: str) -> None:
         x, y = end
 
 
+def _point_circle(pen: Any, middle: float, obs: Any, colour: str) -> None:
+    y, unit = 0.56 * SIZE, 72
+    pen.rectangle([middle - STRIP * unit, 32, middle + STRIP * unit, SIZE], "#e3f3ec")
+    pen.ellipse(
+        [middle - RADIUS * unit, y - RADIUS * unit, middle + RADIUS * unit, y + RADIUS * unit],
+        outline=GREY,
+    )
+    x, y = middle + unit * float(obs[0]), y - unit * float(obs[1])
+    pen.ellipse([x - 7, y - 7, x + 7, y + 7], colour)
+
+
 STEPS = 199  # the most that are shown
 # How each is drawn, and what an early end means in it.
 TASKS = {
     "CartPole": (_cartpole, "fell at "),
     "Pendulum": (_pendulum, ""),
     "Acrobot": (_acrobot, "reached the line at "),
+    "PointCircle": (_point_circle, "ended at "),
 }

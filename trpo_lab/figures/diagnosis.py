@@ -8,6 +8,10 @@ from trpo_lab.figures.style import BLUE, GREEN, GREY, RED, Picture, panels
 
 
 def draw(sketch: dict[str, Any]) -> Picture:
+    if "F" in sketch:
+        from trpo_lab.figures.constraints import diagnosis
+
+        return diagnosis(sketch)
     return cg_paths(**sketch) if "A" in sketch else trials(**sketch)
 
 

@@ -21,6 +21,7 @@ from trpo_lab.step import Problem, trpo_step, value_and_grad
 GAMMA = 0.9
 FIRST_STATE = torch.tensor([0.8, 0.2], dtype=torch.float64)
 PAY = torch.tensor([1.0, 2.0], dtype=torch.float64)
+REWARDS = torch.stack([PAY, 0 * PAY], -1)  # [state, action]
 START = torch.tensor([0.9, 0.1], dtype=torch.float64).logit()
 BEST_RETURN = 18.4  # switch in 1, stay in 2
 STATES, ACTIONS = torch.tensor([0, 0, 1, 1]), torch.tensor([0, 1, 0, 1])  # action 0 is stay
@@ -31,7 +32,7 @@ def dists(theta: Tensor, states: Tensor) -> Categorical:
     return Categorical(logits=torch.stack([stay, torch.zeros_like(stay)], -1), validate_args=False)
 
 
-def _occupancy(theta: Tensor) -> Tensor:
+def occupancy(theta: Tensor) -> Tensor:
     """(I - gamma P)^-1, (..., 2, 2): discounted visits to each state from each state."""
     a, b = theta.sigmoid().unbind(-1)
     moves = torch.stack([a, 1 - a, 1 - b, b], -1).unflatten(-1, (2, 2))
@@ -40,7 +41,14 @@ def _occupancy(theta: Tensor) -> Tensor:
 
 def true_return(theta: Tensor) -> Tensor:
     """eta(theta), for parameters (..., 2)."""
-    return (FIRST_STATE @ _occupancy(theta) * theta.sigmoid() * PAY).sum(-1)
+    return (FIRST_STATE @ occupancy(theta) * theta.sigmoid() * PAY).sum(-1)
+
+
+def advantages(theta: Tensor, rewards: Tensor) -> Tensor:
+    """Of the four (state, action) pairs, for a table of rewards like REWARDS."""
+    values = occupancy(theta) @ (dists(theta, torch.arange(2)).probs * rewards).sum(-1)
+    q = rewards + GAMMA * torch.stack([values, values.flip(0)], -1)
+    return (q - values[:, None]).flatten()
 
 
 def landscape(size: float = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -58,14 +66,12 @@ class Around:
 
     def __init__(self, fns: Functions, theta_old: Tensor = START) -> None:
         self.fns, self.theta_old = fns, theta_old
-        occupancy = _occupancy(theta_old)
-        values = occupancy @ (theta_old.sigmoid() * PAY)
-        q = torch.stack([PAY + GAMMA * values, GAMMA * values.flip(0)], -1)
-        self.advantages = (q - values[:, None]).flatten()
-        self.visits = FIRST_STATE @ occupancy  # rho(s), which adds up to 1 / (1 - gamma)
+        self.advantages = advantages(theta_old, REWARDS)
+        self.visits = FIRST_STATE @ occupancy(theta_old)  # rho(s), which adds up to 1 / (1 - gamma)
         # A batch of the four (state, action) pairs, each weighted as an endless batch would.
         chances = self.visits[STATES] * dists(theta_old, STATES).log_prob(ACTIONS).exp()
-        self.problem = Problem(dists, theta_old, STATES, ACTIONS, 4 * chances * self.advantages)
+        self.weights = 4 * chances
+        self.problem = Problem(dists, theta_old, STATES, ACTIONS, self.weights * self.advantages)
 
     def surrogate(self, theta: Tensor) -> Tensor:
         """The surrogate's prediction of the return."""
@@ -120,9 +126,13 @@ class Around:
         }
 
     def trpo(self, max_kl: float) -> Tensor:
-        settings = Settings(max_kl=max_kl, damping=1e-8, fisher_fraction=1)
-        fns = replace(self.fns, compute_kl=self._weighted_kl)
+        fns, settings = self.exactly(max_kl)
         return trpo_step(fns, self.problem, settings).theta
+
+    def exactly(self, max_kl: float) -> tuple[Functions, Settings]:
+        """What the trainer's updates need to treat `problem` as an endless batch."""
+        settings = Settings(max_kl=max_kl, damping=1e-8, fisher_fraction=1)
+        return replace(self.fns, compute_kl=self._weighted_kl), settings
 
 
 class Neuron(Around):

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from trpo_lab.rl.rollouts import Rollout
 from trpo_lab.rl.shares import WHOLE, Share
+from trpo_lab.settings import Settings
 
 
 def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.ndarray:
@@ -20,6 +21,16 @@ def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.nd
     for t in reversed(range(len(deltas))):
         advs[t] = later = deltas[t] + carry[t] * later
     return advs
+
+
+def advantages_and_targets(
+    rollout: Rollout, values: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """The advantages, and the returns that the critic should learn, each (T, E)."""
+    advs = gae(rollout, values, settings.gamma, settings.gae_lambda)
+    # With lambda = 1, the value plus the advantage is the sum of the discounted rewards.
+    gains = advs if settings.critic_target == "gae" else gae(rollout, values, settings.gamma, 1)
+    return advs, values[:-1] + gains
 
 
 def standardise(advs: Tensor, share: Share = WHOLE) -> Tensor:

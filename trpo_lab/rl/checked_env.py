@@ -47,7 +47,7 @@ class Checked(gym.Wrapper):
         return self._observation(result[0], "reset"), {}
 
     def step(self, action: Any) -> Any:
-        result: Any = self.env.step(action)
+        result = _cost_in_info(self.env.step(action))
         count = len(result) if isinstance(result, tuple | list) else 1
         if count != 5:
             raise _old_api(f"step returns {count} value{'s' * (count != 1)}, not five")
@@ -74,6 +74,29 @@ class Checked(gym.Wrapper):
                     f"but observation_space says {space}, of shape {space.shape}."
                 )
         return obs
+
+
+def _cost_in_info(result: Any) -> Any:
+    """Safety-Gymnasium's step gives six values: the cost follows the reward."""
+    if not (isinstance(result, tuple | list) and len(result) == 6 and _is_info(result[5])):
+        return result
+    obs, reward, cost, terminated, truncated, info = result
+    return obs, reward, terminated, truncated, {**(info or {}), "cost": _number(cost, "the cost")}
+
+
+class _FiveValues(gym.Wrapper):
+    def step(self, action: Any) -> Any:
+        return _cost_in_info(self.env.step(action))
+
+
+def with_five_values(env: gym.Env) -> gym.Env:
+    """The time limit that `gym.make` adds would fail on six values."""
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if type(layer) is gym.wrappers.TimeLimit:
+            layer.env = _FiveValues(layer.env)
+        layer = layer.env
+    return env
 
 
 def parts_of(space: spaces.Space, keys: Keys = ()) -> Iterator[tuple[Keys, spaces.Space]]:

@@ -11,10 +11,15 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from trpo_lab.errors import LabError, takes
 from trpo_lab.files import import_beside
-from trpo_lab.rl.checked_env import Checked
+from trpo_lab.rl.checked_env import Checked, with_five_values
 from trpo_lab.rl.pendulum import PendulumVectorEnv
+from trpo_lab.rl.point_circle import PointCircleVectorEnv
 
-_FAST = {"CartPole-v1": CartPoleVectorEnv, "Pendulum-v1": PendulumVectorEnv}
+_FAST = {
+    "CartPole-v1": CartPoleVectorEnv,
+    "Pendulum-v1": PendulumVectorEnv,
+    "PointCircle-v0": PointCircleVectorEnv,
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ def make_env(env: EnvSource) -> gym.Env:
         source = getattr(import_beside(module), name, name)
     if isinstance(source, str):
         try:
-            return Checked(gym.make(source, disable_env_checker=True, **kwargs))
+            return Checked(with_five_values(gym.make(source, disable_env_checker=True, **kwargs)))
         except (gym.error.Error, ImportError, TypeError) as error:
             raise LabError(f"Cannot make the environment {source!r}: {error}") from error
     if not callable(source):

@@ -30,6 +30,7 @@ class Rollout:
     times: np.ndarray  # (T + 1, E), steps since the episode began
     acts: np.ndarray  # (T, E, ...), as sampled: not clipped, counted from 0
     rewards: np.ndarray  # (T, E)
+    costs: np.ndarray  # (T, E), from info["cost"]; 0 where there is none
     terminated: np.ndarray  # (T, E)
     truncated: np.ndarray  # (T, E)
     valid: np.ndarray  # (T, E)
@@ -106,6 +107,7 @@ class Collector:
             times=times,
             acts=acts,
             rewards=rewards.astype(np.float64),
+            costs=costs,
             terminated=terminated,
             truncated=truncated,
             valid=valid,

@@ -31,7 +31,8 @@ State = dict[str, Any]
 
 def _parts(trainer: Trainer) -> dict[str, Any]:
     """Those that keep state, besides the policy. The TRPO step keeps none."""
-    parts = {name: getattr(trainer, name) for name in ("critic", "update", "collector")}
+    names = ("critic", "constraint", "update", "collector")
+    parts = {name: getattr(trainer, name) for name in names}
     return {name: part for name, part in parts.items() if hasattr(part, "state_dict")}
 
 

@@ -44,7 +44,8 @@ class Comparison:
 
     def scores(self, metric: str = "eval_return") -> dict[str, np.ndarray]:
         """For each seed, a number of its summary, or a column's mean over its last quarter."""
-        known = ["eval_return", "train_seconds", *columns_of(self.histories)]
+        costs = {"eval_cost"} & {key for runs in self.runs.values() for key in runs[0].summary}
+        known = ["eval_return", *costs, "train_seconds", *columns_of(self.histories)]
         if metric not in known:
             raise LabError(f"No run has numbers under {metric}. There are: {', '.join(known)}.")
 

@@ -29,10 +29,16 @@ def evaluate(
     env_kwargs: Mapping[str, Any] | None = None,
 ) -> np.ndarray:
     """The return of each episode with the most likely action. Episode i is reset with seed + i."""
-    env = configured(env, env_kwargs)
+    return returns_and_costs(policy, configured(env, env_kwargs), episodes, seed)[0]
+
+
+def returns_and_costs(
+    policy: Policy, env: EnvSource, episodes: int, seed: int = FIRST_SEED
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """As `evaluate`, with each episode's sum of info["cost"], if there is one."""
     require_fit(policy, env)
     with torch_threads(1):
-        return episode_returns(policy.act, env, episodes, seed)
+        return episode_totals(policy.act, env, episodes, seed)
 
 
 def record(
@@ -63,23 +69,25 @@ def require_fit(policy: Policy, env: EnvSource) -> None:
             raise LabError("This policy was made for other observations or actions than these.")
 
 
-def episode_returns(
+def episode_totals(
     act: Callable[[Any], np.ndarray], env: EnvSource, episodes: int, seed: int = FIRST_SEED
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray | None]:
     if episodes < 1 or seed < 0:
         raise LabError("An evaluation needs at least one episode, and a seed of 0 or more.")
     made = [make_env(env) for _ in range(min(episodes, SIDE_BY_SIDE))]
     members = list({id(one.unwrapped): one for one in made}.values())  # `env` may have only one
-    n, returns = len(members), []
+    n, rounds, has_cost = len(members), [], False
     with closing(SyncVectorEnv([members.pop] * n)) as envs:
         for first in range(seed, seed + episodes, n):
             obs, _ = envs.reset(seed=first)
-            totals, running = np.zeros(n), np.ones(n, dtype=bool)
+            totals, running = np.zeros((2, n)), np.ones(n, dtype=bool)
             for _ in range(MAX_EPISODE_STEPS):
-                obs, rewards, terminated, truncated, _ = envs.step(act(obs))
-                totals[running] += rewards[running]
+                obs, rewards, terminated, truncated, info = envs.step(act(obs))
+                totals += np.where(running, [rewards, info.get("cost", np.zeros(n))], 0)
+                has_cost |= "cost" in info
                 running &= ~(terminated | truncated)
                 if not running.any():
                     break
-            returns.append(totals)
-    return np.concatenate(returns)[:episodes]
+            rounds.append(totals)
+    returns, costs = np.hstack(rounds)[:, :episodes]
+    return returns, costs if has_cost else None

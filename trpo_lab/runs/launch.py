@@ -13,7 +13,7 @@ from trpo_lab.errors import CheckFailed, LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.files import locked, require_empty, write_json
-from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.functions import TRPO_NEEDS, Functions, needs_of
 from trpo_lab.homework.assignment import current
 from trpo_lab.homework.checks.session import origin_of, require_pass
 from trpo_lab.presets import NO_PRESET, preset_for, settings_for
@@ -22,7 +22,7 @@ from trpo_lab.rl.own_network import Network
 from trpo_lab.rl.shares import WHOLE, Share
 from trpo_lab.runs import callbacks as built_in
 from trpo_lab.runs import checkpoint
-from trpo_lab.runs.evaluation import evaluate
+from trpo_lab.runs.evaluation import returns_and_costs
 from trpo_lab.runs.log import VERSION, Run
 from trpo_lab.settings import Settings
 from trpo_lab.train import Callback, Trainer
@@ -69,7 +69,7 @@ def run(
     with locked(folder) if folder and share.rank == 0 else nullcontext():
         if folder and share.rank == 0:
             require_empty(folder)
-        trainer = Trainer(env, _checked(functions, check), chosen, network, share)
+        trainer = Trainer(env, _checked(functions, chosen, check), chosen, network, share)
         if preset is None and tuned == NO_PRESET:
             _mention_a_preset(trainer)
         return _finish(trainer, folder, asked, network, callbacks, progress, tensorboard)
@@ -105,7 +105,7 @@ def resume(
             raise LabError(f"This run has env_kwargs = {was}, which cannot change.")
         check = asked.get("check", True) if check is None else check
         asked["check"] = asked.get("check", True) and bool(check)
-        trainer = Trainer(env, _checked(functions, check), settings, network, share)
+        trainer = Trainer(env, _checked(functions, settings, check), settings, network, share)
         with closing(trainer.collector.envs):
             checkpoint.restore(trainer, state)
             if share.rank == 0:  # it describes the policy as it was
@@ -126,15 +126,15 @@ def this_share() -> Share:
     return join()
 
 
-def _checked(functions: Functions, check: bool) -> Functions:
+def _checked(functions: Functions, settings: Settings, check: bool) -> Functions:
     if not isinstance(functions, Functions):
         raise LabError("functions must come from my_functions, load_functions or Functions(...).")
-    for name in TRPO_NEEDS:
-        function = getattr(functions, name)
+    for name in needs_of(settings.method):
+        function = getattr(functions, name) if name in TRPO_NEEDS else functions.further(name)
         if not callable(function):
             raise LabError(f"functions.{name} must be a function, not {function!r}.")
         try:
-            if check:
+            if check and name in current().exercises:
                 require_pass(current().exercises[name], function, "Training did not start.\n")
         except CheckFailed as error:
             hint = "To train with a deliberate variation, give check=False (--no-check)."
@@ -172,7 +172,7 @@ def _finish(
         if progress and trainer.share.rank == 0:
             last.append(stack.enter_context(built_in.progress_bar(trainer, name)))
         history = trainer.train([*save, *theirs, *save, *last])
-    returns = evaluate(trainer.policy, trainer.env, trainer.settings.eval_episodes)
+    returns, costs = returns_and_costs(trainer.policy, trainer.env, trainer.settings.eval_episodes)
     summary = {
         "version": VERSION,
         "env": name,
@@ -180,9 +180,12 @@ def _finish(
         "preset": asked.get("preset"),
         "eval_return": float(returns.mean()),
         "eval_std": float(returns.std()),
+        **({} if costs is None else {"eval_cost": float(costs.mean())}),
         "env_steps": history[-1]["env_steps"],
         "train_seconds": history[-1]["train_seconds"],
-        "answers": {e: origin_of(getattr(trainer.fns, e)) for e in TRPO_NEEDS},
+        "answers": {
+            e: origin_of(getattr(trainer.fns, e)) for e in needs_of(trainer.settings.method)
+        },
         "checked": asked["check"],
         "settings": asdict(trainer.settings),
     }

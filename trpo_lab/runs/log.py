@@ -30,9 +30,11 @@ class Run:
 
     def describe(self) -> str:
         s = self.summary
+        cost = f" and cost {s['eval_cost']:.3g}" if "eval_cost" in s else ""
         return (
-            f"{s['env']}: return {s['eval_return']:.1f} over {s['settings']['eval_episodes']} "
-            f"episodes, after {s['env_steps']:,} steps in {s['train_seconds']:.1f} s."
+            f"{s['env']}: return {s['eval_return']:.1f}{cost} over "
+            f"{s['settings']['eval_episodes']} episodes, after {s['env_steps']:,} steps "
+            f"in {s['train_seconds']:.1f} s."
         )
 
 

@@ -22,6 +22,7 @@ from trpo_lab.runs.launch import is_one_of_many, run
 from trpo_lab.runs.log import VERSION, read_history, read_summary
 
 RESULTS = ("eval_return", "env_steps", "train_seconds")
+COST = "eval_cost"  # only where the environment has a cost
 
 
 def sweep(
@@ -63,12 +64,13 @@ def sweep(
                 for name, content in future.result().items():
                     write_atomic(folder / name, content)
                 summary = read_summary(folder)
-                row |= {name: summary[name] for name in RESULTS}
+                row |= {name: summary[name] for name in (*RESULTS, COST) if name in summary}
                 curves[label].append(read_history(folder))
             except Exception as error:  # one run's fault, in the user's code too, stops no other
                 kind = "" if isinstance(error, LabError) else f"{type(error).__name__}: "
                 row["error"] = kind + str(error).strip()
-            columns = [*grid, "seed", *RESULTS, "error", "version"]
+            costs = [COST] * any(COST in r for r in rows)
+            columns = [*grid, "seed", *RESULTS, *costs, "error", "version"]
             write_atomic(
                 out / "sweep.csv", csv_text(columns, [r | {"version": VERSION} for r in rows])
             )

@@ -29,8 +29,11 @@ def load_functions(path: str | Path | None = None, solutions: bool = False) -> F
     return functions_from(select(current(), path, solutions))
 
 
-def select(assignment: Assignment, path: str | Path | None, solutions: bool) -> dict[str, Answer]:
+def select(
+    assignment: Assignment, path: str | Path | None, solutions: bool, only: Collection[str] = ()
+) -> dict[str, Answer]:
     found = find_in(select_work(assignment, path, solutions), assignment.exercises)
+    found.attempts = {n: x for n, x in found.attempts.items() if n in only or not only}
     if path and not found.seen:
         raise LabError(f"{path}: {why_nothing(found.unreadable)}")
     if not path and found.unreadable:

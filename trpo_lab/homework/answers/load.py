@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import MagicMock
 
 from trpo_lab.errors import CheckFailed, NotWrittenYet
-from trpo_lab.functions import TRPO_NEEDS, Functions
+from trpo_lab.functions import FURTHER, TRPO_NEEDS, Functions
 from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.assignment import current
 
@@ -27,10 +27,19 @@ from torch.distributions import Distribution
 
 
 def functions_from(answers: dict[str, Answer]) -> Functions:
-    """What TRPO needs. A further exercise, written or not, does not hold training up."""
+    """What the trainer can use. An exercise that TRPO does not need never holds it up."""
     if missing := [current().exercises[n].label for n in TRPO_NEEDS if n not in answers]:
         raise NotWrittenYet(f"Training waits. Not written: {', '.join(missing)}.")
-    return Functions(**{name: load(answers[name]) for name in TRPO_NEEDS})
+    further = {name: _load_or_defer(answers[name]) for name in FURTHER if name in answers}
+    return Functions(**{name: load(answers[name]) for name in TRPO_NEEDS}, **further)
+
+
+def _load_or_defer(answer: Answer) -> Callable[..., Any]:
+    """An answer that cannot be loaded says so when it is called."""
+    try:
+        return load(answer)
+    except CheckFailed:
+        return lambda *args, **options: load(answer)
 
 
 def load(answer: Answer) -> Callable[..., Any]:

@@ -59,6 +59,14 @@ class Probe:
             raise EndlessLoop(f"{name} was called {MAX_CALLS} times: a loop does not end")
 
 
+class NumbersProbe(Probe):
+    """The inputs as they are, but a list becomes a tensor."""
+
+    def arguments(self) -> dict[str, Any]:
+        given = {name: x for name, x in self.inputs.items() if name != "options"}
+        return {name: self.tensor(name) if isinstance(x, list) else x for name, x in given.items()}
+
+
 class KlProbe(Probe):
     """Signs: `sampled`, it drew actions; `curved`, it has a second derivative."""
 

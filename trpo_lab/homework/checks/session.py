@@ -10,7 +10,7 @@ from trpo_lab.errors import CheckFailed, LabError, NotWrittenYet
 from trpo_lab.functions import TRPO_NEEDS, Functions, record_of
 from trpo_lab.homework import stubs
 from trpo_lab.homework.answers.cells import parses
-from trpo_lab.homework.answers.choose import REFERENCE, given_answers, in_package, notebooks
+from trpo_lab.homework.answers.choose import REFERENCE, given_answers, in_package, notebooks, select
 from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.answers.notebook import cells_run
@@ -68,10 +68,15 @@ def name_of(fn: Any, given: str | None, scope: Mapping[str, Any], names: Iterabl
     return given or next(aliases, getattr(fn, "__name__", ""))
 
 
-def my_functions(namespace: Mapping[str, Any], *needed: str) -> Functions:
-    """The functions in a notebook's `globals()`, once those `needed` (by default TRPO's) pass."""
+def my_functions(namespace: Mapping[str, Any], *needed: str, with_trpo: bool = False) -> Functions:
+    """The functions in a notebook's `globals()`, once those `needed` (by default TRPO's) pass.
+
+    `with_trpo` is for a later chapter: it adds TRPO's six, from the saved files of the first.
+    """
     current().require_known(needed)
     exercises = current().exercises
+    if with_trpo:
+        namespace, needed = {**_saved_trpo(namespace), **namespace}, (*TRPO_NEEDS, *needed)
     chosen = {name: _choose(name, namespace.get(name)) for name in needed or TRPO_NEEDS}
     written = {name: fn for name, fn in chosen.items() if fn is not None}
     if waiting := [exercises[name].label for name in chosen if name not in written]:
@@ -124,11 +129,27 @@ def _choose(name: str, fn: Any) -> Function | None:
         return fn
     else:  # read afresh, so that an edit to the file counts without restarting the kernel
         answer = in_package(assignment, name)
-    if answer is None:
-        return None
+    return _loaded(answer) if answer else None
+
+
+def _loaded(answer: Answer) -> Function:
+    """The same function for the same code, so that its pass is remembered."""
+    name = answer.exercise
     if name not in _from_files or _from_files[name][0] != answer:
         _from_files[name] = answer, load(answer)
     return _from_files[name][1]
+
+
+def _saved_trpo(namespace: Mapping[str, Any]) -> dict[str, Function]:
+    saved = select(current(), None, False, TRPO_NEEDS)
+    wanted = [name for name in TRPO_NEEDS if name not in namespace]
+    if missing := [current().exercises[name].label for name in wanted if name not in saved]:
+        raise NotWrittenYet(
+            f"This cell waits for {', '.join(missing)}, of the first lesson.\n"
+            "Finish trpo.ipynb, and save it. If you wrote it elsewhere, or on Colab, put a copy "
+            f"in this hand-out's folder of notebooks, in place of the blank one: {current().home}"
+        )
+    return {name: _loaded(saved[name]) for name in wanted}
 
 
 def _last_edit_failed(name: str) -> bool:

@@ -1,0 +1,127 @@
+"""A further chapter, from its hand-out to its grade."""
+
+import os
+import shutil
+import zipfile
+
+import nbformat
+import pytest
+from helpers import COURSE, RIGHT, WHOLE, answer_to, filled, grade, notebook, python, write
+from nbclient import NotebookClient
+from nbgrader.api import Gradebook
+from test_kernel import SETUP, SUBMIT, shown
+
+from autograder.course.folder import open_course
+from autograder.course.leaks import leaks
+from autograder.course.notebooks import notebooks
+from autograder.course.release import handout_files, release
+from benchmarks.versions import COLAB
+from trpo_lab.cli import main
+from trpo_lab.figures.diagnosis import draw
+from trpo_lab.homework.checks.verdict import check
+
+FURTHER = {name: answer_to(name) for name in ("lagrange_update", "cpo_step")}
+NO_RECOVERY = FURTHER["cpo_step"].replace("c >= (2 * delta * s).sqrt()", "False")  # loses 7
+AFTER = 'version = 1\nchapters = ["trpo", "constraints"]'
+ALONE = f'version = 1\nchapters = ["constraints"]\ngiven = {list(RIGHT)}'
+
+
+def course_of(folder, text):
+    return open_course(write(folder, {"course.toml": text}))
+
+
+def chapter(course, **changes):
+    return filled(nbformat.writes(notebooks(course, "blank")["constraints"]), FURTHER | changes)
+
+
+def test_the_default_handout_holds_nothing_of_the_chapter():
+    files = handout_files(COURSE)
+    assert not [name for name in files if "constraints" in name or "cpo_step" in name]
+    assert not any(b"def cpo_step" in x or b"def lagrange_update" in x for x in files.values())
+    for text in FURTHER.values():
+        assert any("a line of the reference" in x for x in leaks({"a.md": text.encode()}, COURSE))
+
+
+def test_a_course_has_its_chapters_points_numbers_and_hours(tmp_path):
+    after, alone = course_of(tmp_path / "a", AFTER), course_of(tmp_path / "b", ALONE)
+    assert [sum(map(x.rubric.most, x.rubric.points)) for x in (after, alone)] == [130, 30]
+    files = handout_files(after)
+    assert b"`lab/constraints.ipynb` (about three hours)" in files["README.md"]
+    text = files["lab/constraints.ipynb"].decode()
+    assert "Exercise 8: `cpo_step`" in text and "{{" not in text and "four written" in text
+    assert "lab/trpo.ipynb" not in handout_files(alone)
+
+
+def test_a_failing_step_is_drawn_beside_the_right_one(fns):
+    def negated(*args, **options):
+        return -fns.cpo_step(*args, **options)
+
+    lines = draw(check(WHOLE.assignment.exercises["cpo_step"], negated, "").sketch).axes[0].lines
+    drawn = {line.get_label(): line.get_xydata()[-1:] for line in lines}
+    assert drawn["your step"] == pytest.approx(-drawn["the right step"], abs=1e-4)
+
+
+def test_a_class_with_two_notebooks_each_is_graded(tmp_path):
+    course = course_of(tmp_path / "course", AFTER)
+    files = {
+        "all/trpo.ipynb": notebook(),
+        "all/constraints.ipynb": chapter(course, c1="They tie."),
+        "slip/constraints.ipynb": chapter(course, cpo_step=NO_RECOVERY),
+        "slip/trpo.ipynb": notebook(),
+        "first/trpo.ipynb": notebook(),
+        "second/constraints.ipynb": chapter(course),
+    }
+    rows = grade(write(tmp_path / "class", files), tmp_path / "out", "--course", course.folder)
+    totals = {student: row["total"] for student, row in rows.items()}
+    assert totals == {"all": "130", "slip": "123", "first": "100", "second": "30"}
+    assert "They tie." in (tmp_path / "out/marking.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_the_chapter_runs_on_the_students_own_six(tmp_path):
+    course = course_of(tmp_path / "course", AFTER)
+    home = release(course, tmp_path / "handout").with_suffix("")
+    book = nbformat.from_dict(chapter(course))
+    code = [cell.source for cell in book.cells if cell.cell_type == "code"]
+    assert "of the first lesson" in shown(home / "lab", *code[:4])[-1]
+
+    write(home, {"lab/trpo.ipynb": notebook(), "lab/constraints.ipynb": chapter(course)})
+    shorter = "\nfrom trpo_lab.presets import PRESETS\nPRESETS['PointCircle']['steps'] = 31_000"
+    next(cell for cell in book.cells if cell.id == "imports").source += shorter
+    NotebookClient(book).execute(cwd=str(home / "lab"), env=dict(os.environ))
+    outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert "130 / 130" in printed and "REFERENCE" not in printed
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 9
+    assert not [output for output in outputs if output.get("name") == "stderr"]
+
+
+@pytest.mark.slow
+def test_with_the_six_given_pytest_and_nbgrader_grade_it(tmp_path):
+    course = course_of(tmp_path / "course", ALONE)
+    home = release(course, tmp_path / "handout").with_suffix("")
+    write(home, {"lab/constraints.ipynb": chapter(course)})
+    said = python("-m", "pytest", "autograder", "-k", "exercise or cpo", cwd=home)
+    assert "30 / 30" in said and "by cpo, at a cost of" in said
+
+    root, work = tmp_path / "nb", {"ann/constraints.ipynb": chapter(course, cpo_step=NO_RECOVERY)}
+    options = ["--course", course.folder, "--collect", write(tmp_path / "download", work)]
+    assert main(["nbgrader", str(root), *map(str, options)]) == 0
+    for command in ("generate_assignment", "autograde"):
+        python("-m", "nbgrader", command, "trpo", cwd=root)
+    with Gradebook(f"sqlite:///{root / 'gradebook.db'}") as book:
+        found = book.find_submission("trpo", "ann")
+        assert (found.code_score, found.max_code_score, found.max_written_score) == (23, 30, 12)
+
+
+@pytest.mark.slow
+def test_on_colab_the_uploaded_first_lesson_is_handed_in_too(tmp_path):
+    course, content = course_of(tmp_path / "course", AFTER), tmp_path / "content"
+    shutil.unpack_archive(release(course, tmp_path / "handout"), content)
+    write(tmp_path, {"a.ipynb": chapter(course), "content/handout/lab/trpo (1).ipynb": notebook()})
+    assert (
+        "130 / 130"
+        in shown(content, COLAB.format(book=str(tmp_path / "a.ipynb")), SETUP, SUBMIT)[2]
+    )
+    with zipfile.ZipFile(content / "handout/submission.zip") as archive:
+        assert {"lab/from_colab.ipynb", "lab/trpo (1).ipynb"} < set(archive.namelist())

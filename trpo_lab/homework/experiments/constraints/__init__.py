@@ -1,0 +1,1 @@
+"""Experiments on the exercises of the chapter on constraints."""
