@@ -6,7 +6,7 @@ import zipfile
 
 import nbformat
 import pytest
-from helpers import COURSE, RIGHT, WHOLE, answer_to, filled, grade, notebook, python, write
+from helpers import COURSE, RIGHT, WHOLE, answer_to, filled, grade, python, write
 from nbclient import NotebookClient
 from nbgrader.api import Gradebook
 from test_kernel import SETUP, SUBMIT, shown
@@ -32,6 +32,10 @@ def course_of(folder, text):
 
 def chapter(course, **changes):
     return filled(nbformat.writes(notebooks(course, "blank")["constraints"]), FURTHER | changes)
+
+
+def lesson(course):
+    return filled(nbformat.writes(notebooks(course, "blank")["trpo"]), RIGHT)
 
 
 def test_the_default_handout_holds_nothing_of_the_chapter():
@@ -64,17 +68,18 @@ def test_a_failing_step_is_drawn_beside_the_right_one(fns):
 def test_a_class_with_two_notebooks_each_is_graded(tmp_path):
     course = course_of(tmp_path / "course", AFTER)
     files = {
-        "all/trpo.ipynb": notebook(),
+        "all/trpo.ipynb": lesson(course),
         "all/constraints.ipynb": chapter(course, c1="They tie."),
         "slip/constraints.ipynb": chapter(course, cpo_step=NO_RECOVERY),
-        "slip/trpo.ipynb": notebook(),
-        "first/trpo.ipynb": notebook(),
+        "slip/trpo.ipynb": lesson(course),
+        "first/trpo.ipynb": lesson(course),
         "second/constraints.ipynb": chapter(course),
     }
     rows = grade(write(tmp_path / "class", files), tmp_path / "out", "--course", course.folder)
     totals = {student: row["total"] for student, row in rows.items()}
     assert totals == {"all": "130", "slip": "123", "first": "100", "second": "30"}
-    assert "They tie." in (tmp_path / "out/marking.html").read_text(encoding="utf-8")
+    assert rows["all"]["note"] == ""
+    assert "They tie." in (tmp_path / "out/marking/c1.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
@@ -85,7 +90,7 @@ def test_the_chapter_runs_on_the_students_own_six(tmp_path):
     code = [cell.source for cell in book.cells if cell.cell_type == "code"]
     assert "of the first lesson" in shown(home / "lab", *code[:4])[-1]
 
-    write(home, {"lab/trpo.ipynb": notebook(), "lab/constraints.ipynb": chapter(course)})
+    write(home, {"lab/trpo.ipynb": lesson(course), "lab/constraints.ipynb": chapter(course)})
     shorter = "\nfrom trpo_lab.presets import PRESETS\nPRESETS['PointCircle']['steps'] = 31_000"
     next(cell for cell in book.cells if cell.id == "imports").source += shorter
     NotebookClient(book).execute(cwd=str(home / "lab"), env=dict(os.environ))
@@ -118,7 +123,9 @@ def test_with_the_six_given_pytest_and_nbgrader_grade_it(tmp_path):
 def test_on_colab_the_uploaded_first_lesson_is_handed_in_too(tmp_path):
     course, content = course_of(tmp_path / "course", AFTER), tmp_path / "content"
     shutil.unpack_archive(release(course, tmp_path / "handout"), content)
-    write(tmp_path, {"a.ipynb": chapter(course), "content/handout/lab/trpo (1).ipynb": notebook()})
+    write(
+        tmp_path, {"a.ipynb": chapter(course), "content/handout/lab/trpo (1).ipynb": lesson(course)}
+    )
     assert (
         "130 / 130"
         in shown(content, COLAB.format(book=str(tmp_path / "a.ipynb")), SETUP, SUBMIT)[2]

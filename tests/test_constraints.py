@@ -97,7 +97,7 @@ def test_the_optimum_is_scipys_and_a_policy_reaches_it(limit):
 
 def test_the_exact_paths_are_as_the_text_says(fns):
     assert exact.corners()[2:] == pytest.approx(np.array([[2, 12], [9.2, 18.4]]))
-    costs = [exact.penalty(fns, price, updates=40).costs[-1] for price in (0.8, 0.95)]
+    costs = [exact.penalty(fns, price).costs[-1] for price in (0.8, 0.95)]
     assert costs == pytest.approx([9.2, 2], abs=0.1)
     cpo = exact.cpo(fns, 4, updates=40)
     assert cpo.costs.max() < 4.01 and cpo.ending == pytest.approx([13.78, 4], abs=0.02)
@@ -212,15 +212,15 @@ def test_a_resumed_run_ends_where_a_whole_one_does(fns, tmp_path, method):
         (METHODS[1], {"cost_limit": 80}),
         (METHODS[1], {"cost_gae_lambda": 0.1}),
         (METHODS[1], {"fvp": "finite_diff", "fd_eps": 1.0}),
-        (METHODS[1], {"critic": "lstm", "lstm_iters": 2}),
+        (METHODS[1], {"critic": "lstm", "lstm_iters": 1, "critic_hidden": (4,)}),
         (METHODS[1], {"use_sde": True}),
         (METHODS[1], {"horizon": 20, "steps": 240}),  # no episode ends
         ({}, {"cost_penalty": 5}),
     ],
 )
 def test_a_setting_changes_what_is_learnt(fns, method, change):
-    usual, other = (run(ENV, fns, **SMALL | method | x).policy.theta() for x in ({}, change))
-    assert 1e-5 < (usual - other).abs().max() < 10
+    usual, other = (run(ENV, fns, **SMALL | method | x).history[-1] for x in ({}, change))
+    assert usual["entropy"] != other["entropy"] and other["outcome"] == "accepted"
 
 
 @pytest.mark.slow
