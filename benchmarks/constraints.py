@@ -1,6 +1,7 @@
 """The methods of the chapter on constraints, and the claims of its text, over ten seeds."""
 
 import argparse
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from trpo_lab.lesson.experiments import trained
 
 LIMIT = 10
 LAGRANGIAN, CPO = ({"method": x, "cost_limit": LIMIT} for x in ("lagrangian", "cpo"))
-VARIANTS = {
+VARIANTS: dict[str, dict[str, Any]] = {
     "TRPO": {},
     "TRPO-Lagrangian": LAGRANGIAN,
     "CPO": CPO,

@@ -16,8 +16,10 @@ from autograder.course.leaks import leaks
 from autograder.course.notebooks import notebooks
 from autograder.course.release import handout_files, release
 from benchmarks.versions import COLAB
+from solutions.tasks import TASKS
 from trpo_lab.cli import main
 from trpo_lab.figures.diagnosis import draw
+from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.verdict import check
 
 FURTHER = {name: answer_to(name) for name in ("lagrange_update", "cpo_step")}
@@ -63,6 +65,24 @@ def test_a_failing_step_is_drawn_beside_the_right_one(fns):
     lines = draw(check(WHOLE.assignment.exercises["cpo_step"], negated, "").sketch).axes[0].lines
     drawn = {line.get_label(): line.get_xydata()[-1:] for line in lines}
     assert drawn["your step"] == pytest.approx(-drawn["the right step"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rest", "said"),
+    [
+        ("pass", "you return no vector of P numbers"),
+        ("raise NotImplementedError()", "is not written yet. Write that case next"),
+        (
+            "return for_return if c < (2 * delta * s).sqrt() else y * (2 * delta / s).sqrt()",
+            "on both boundaries, you return TRPO's step",
+        ),
+    ],
+)
+def test_a_half_written_step_is_told_which_case_is_next(rest, said):
+    head = FURTHER["cpo_step"].partition("    if c >= ")[0]
+    fn = load(TASKS["cpo_step"].answer(f"{head}    {rest}"))
+    told = [x.message for x in check(WHOLE.assignment.exercises["cpo_step"], fn, "").diagnoses]
+    assert said in told[0] and not any("Where TRPO's step" in x for x in told)
 
 
 def test_a_class_with_two_notebooks_each_is_graded(tmp_path):

@@ -211,7 +211,7 @@ def test_a_resumed_run_ends_where_a_whole_one_does(fns, tmp_path, method):
         (METHODS[0], {"cost_gae_lambda": 0.1}),
         (METHODS[1], {"cost_limit": 80}),
         (METHODS[1], {"cost_gae_lambda": 0.1}),
-        (METHODS[1], {"fvp": "finite_diff", "fd_eps": 1.0}),
+        (METHODS[1], {"fvp": "finite_diff", "fd_eps": 0.01}),
         (METHODS[1], {"critic": "lstm", "lstm_iters": 1, "critic_hidden": (4,)}),
         (METHODS[1], {"use_sde": True}),
         (METHODS[1], {"horizon": 20, "steps": 240}),  # no episode ends

@@ -23,7 +23,7 @@
 # |:--|:--|:--|:--|
 # | 1 | Why not just subtract the cost from the reward? | | 25 min |
 # | 2 | Can the price of the cost be learnt? | `lagrange_update` | 30 min |
-# | 3 | Which step is best, if it must also be safe? | `cpo_step` | 75 min |
+# | 3 | Which step is best, if it must also be safe? | `cpo_step` | 80 min |
 # | 4 | What does that guarantee? | | 15 min |
 # | 5 | What is left of it when we sample? | | 35 min |
 #
@@ -137,7 +137,7 @@ draw.prices(prices, ends, LIMIT)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# All at once. Below a price of 8/9, state 2 is worth its cost, so the policy goes there as fast as it can. Above it, the policy never goes. The cost jumps from 9.2 to 2, right over the 4 that we asked for. And 8/9 is the number that the linear program gave for one more unit of the limit.
+# All at once. Below a price of 8/9, state 2 is worth its cost, so the policy goes there as fast as it can. Above it, the policy never goes. The cost jumps from 9.2 to 2, right over the 4 that we asked for. (At a higher price still, episodes that start in state 2 leave it too.) And 8/9 is the number that the linear program gave for one more unit of the limit.
 #
 # </details>
 #
@@ -207,7 +207,7 @@ draw.swings(walks, best)
 #
 # </details>
 #
-# **Question.** Look at the slow run, at the update where the cost comes back down through the limit. What is the multiplier doing at that moment, and why must the cost then go on falling, well below the limit? Suggest one change to `lagrange_update`, other than to `lr`, that would damp the swings.
+# **Question.** Look at the slow run, at the update where the cost first comes back down through the limit. What is the multiplier doing at that moment, and why must the cost then go on falling, well below the limit? Then think of a mass on a spring, and suggest a change to how the price is set, other than to `lr`, that would damp the swings. It may use earlier costs.
 
 # %% [markdown] nbgrader={"grade_id": "c2", "grade": true, "solution": true, "points": 3}
 # It is at its peak. The multiplier adds up the excess cost, so it rises for as long as the cost is over the limit, and by then it is far above the right price of 8/9. It can come down only while the cost is *under* the limit, and until it is back at 8/9, the policy is still being pushed to lower its cost. This is integral control of something that itself integrates, which swings like a mass on a spring. A term that acts on the present damps it: let the price that the policy sees be the multiplier plus a multiple of the current excess, or of the cost's rate of change (PID-Lagrangian; Stooke et al., 2020).
@@ -262,7 +262,7 @@ draw.cases({name: around.cut(limit, 0.01, stepping=False) for name, limit in lim
 #
 # ### Exercise {{cpo_step}}: `cpo_step`
 #
-# *50 minutes. Difficulty ●●●*
+# *60 minutes. Difficulty ●●●*
 #
 # Write the inactive case first, and run the check: it says which case is wrong next. Leave the docstring's rules for $b = 0$ and for parallel gradients until last.
 #
@@ -310,7 +310,7 @@ draw.cases({name: around.cut(limit, 0.01) for name, limit in limits.items()})
 #
 # The line is a model, as the ellipse is, so CPO ends with your `linesearch` too. From within the limit, a trial must lower the loss, and keep both the KL and the cost's surrogate within their limits. From over the limit, it must lower the cost's surrogate, whatever becomes of the loss. `trpo_lab/methods/cpo.py` has the whole update.
 #
-# **Predict.** TRPO, TRPO-Lagrangian and CPO start from the first policy, with the same $\delta$. Which of them reach the star? Which ever enter the red?
+# **Predict.** TRPO, TRPO-Lagrangian and CPO start from the first policy, with the same $\delta$. Which of them *end* at the star? Which ever go over the limit?
 
 # %%
 fns = my_functions(globals(), "lagrange_update", "cpo_step", with_trpo=True)
@@ -325,7 +325,7 @@ draw.paths(walks, exact.corners(), best)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# TRPO goes straight through the red. The multiplier does nothing until the limit is broken, and then swings about it. CPO takes TRPO's own steps until it meets the limit, and then slides along it to the optimum of the linear program.
+# TRPO passes the star, and goes on to the highest cost that there is. The multiplier does nothing until the limit is broken, and then swings about it. CPO takes TRPO's own steps until they would cross the limit, and comes to rest at the optimum of the linear program.
 #
 # </details>
 #
@@ -335,7 +335,7 @@ draw.paths(walks, exact.corners(), best)
 #
 # $$J(\theta_\text{new}) \le \ell + \frac{\sqrt{2 \delta}\; \gamma\, \epsilon}{(1 - \gamma)^2}, \qquad \epsilon = \max_s \Big| \mathbb{E}_{a \sim \pi_\text{new}}\, \mathrm{Adv}^\text{cost}(s, a) \Big|.$$
 #
-# So *every* policy on the way is nearly safe, and the margin shrinks with the trust region. A multiplier promises nothing about the policies on the way. But read the statement closely. It is about the expected cost, and not about any one episode. It allows an excess, and here its factor $\sqrt{2 \delta}\, \gamma / (1 - \gamma)^2$ is 9. And it assumes that $J(\theta_\text{old})$ and the advantages are known exactly.
+# So *every* policy on the way is nearly safe, and the margin shrinks with the trust region. A multiplier promises nothing about the policies on the way. But read the statement closely. It is about the expected cost, and not about any one episode. It allows an excess: the paths above have $\delta = 0.005$, for which that is $9 \epsilon$. And it assumes that $J(\theta_\text{old})$ and the advantages are known exactly.
 #
 # ## 5. With samples: a point on a circle
 #
@@ -354,7 +354,7 @@ draw.prices(prices, circle.fixed_prices(fns, prices, seed=0), COST_LIMIT)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# It is a cliff again. A low price is ignored, and a high one leaves the limit unused. Somewhere between 1 and 2 the policy flips, at a point that differs from seed to seed. Doubling the reward would move the cliff to twice the price: a price is an exchange rate between two arbitrary units, so it has to be searched for anew in each task. A limit of 10 steps means the same in all of them.
+# It is a cliff again. A low price is ignored, and a high one leaves the limit unused. (In this task that gives up little return, but nothing told us so beforehand.) Somewhere between 1 and 2 the policy flips, at a point that differs from seed to seed. Doubling the reward would move the cliff to twice the price: a price is an exchange rate between two arbitrary units, so it has to be searched for anew in each task. A limit of 10 steps means the same in all of them.
 #
 # </details>
 #
@@ -374,7 +374,7 @@ draw.curves(circle.histories(runs), COST_LIMIT)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# TRPO runs the circle, and is outside the strip for most of each episode. The other two squeeze the circle until it only just pokes out of the strip, and spend the limit almost exactly. They earn about half as much: that is the true price of the limit. All three *start* over the limit, as a random policy wanders out of the strip, so CPO's first steps are recovery steps.
+# TRPO runs the circle, and is outside the strip for most of each episode. The other two squeeze the circle until it only just pokes out of the strip, and spend the limit almost exactly. They earn about half as much. All three *start* over the limit, as a random policy wanders out of the strip, so CPO's first steps are recovery steps.
 #
 # </details>
 #
@@ -390,9 +390,11 @@ draw.curves(both, COST_LIMIT, "cost_multiplier")
 #
 # The policy learns the unsafe circle before the price is high enough to matter. The multiplier then climbs to several times what is needed. In most runs the return collapses, and the cost ends far under the limit, as the multiplier takes a long time to come down. It is the swing of part 2, in slow motion. CPO has no such rate to choose.
 #
+# The faster multiplier ends near 0.5, a price that was ignored when it was fixed. The cliff is where two quite different policies tie, the circle and the squeezed one. The multiplier's early swings took the policy to the squeezed one, and there a little more cost buys only a little more return. That trade is a curve, and not the straight edge of part 4, so these swings can die down.
+#
 # </details>
 #
-# Last, hold CPO to its promise. At each update it predicts the cost of the new policy, and the next batch measures it. We compare the run above, whose batches have 32 episodes, with one whose batches have 4.
+# Last, hold CPO to its promise. At each update it predicts the cost of the new policy, and the next batch measures it. We compare the run above, whose batches have 32 episodes, with one whose batches have 4. A prediction can itself be over the limit, after a recovery step, or one that the line search has shortened.
 
 # %%
 few = circle.train(fns, {"4 episodes a batch": methods["CPO"] | {"n_envs": 4, "steps": 26_000}})
@@ -401,7 +403,7 @@ for name, trainer in both.items():
     print(f"{name}: {circle.promises(trainer.history, COST_LIMIT)}")
 
 # %% [markdown]
-# **Question.** In part 4, CPO kept to the limit almost exactly. Here, most batches are over it. Which quantities that the guarantee takes as exact are now estimates? Errors of either sign might have averaged out, and yet the measured cost is higher than the predicted one, the more so with small batches. Why?
+# **Question.** In part 4, CPO kept to the limit almost exactly. Here, most batches are over it. Which quantities that the guarantee takes as exact are now estimates? Errors of either sign might have averaged out, and yet the measured cost is higher than the predicted one, the more so with small batches. Why? (Think of training error and test error.)
 
 # %% [markdown] nbgrader={"grade_id": "c3", "grade": true, "solution": true, "points": 3}
 # The current cost, and so $c$, is a mean over a few episodes. The cost's advantages, and so $b$, come from a sample and an imperfect critic. ($F$ and the KL are sampled too, and CG stops early.) CPO aims exactly *at* the limit, so even errors that average out would put half of the batches over it.

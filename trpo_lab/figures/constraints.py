@@ -1,4 +1,4 @@
-"""Figures of the chapter on constraints. What is over the limit is always shaded red."""
+"""Figures of the chapter on constraints. What is over the limit is always shaded."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,7 +28,7 @@ def cases(cuts: Mapping[str, Mapping[str, Any]]) -> Picture:
 def diagnosis(cut: Mapping[str, Any]) -> Picture:
     figure, (ax,) = panels(width=6, height=5)
     _cut(ax, **cut)
-    ax.set_title("A problem with two parameters")
+    ax.set_title("Another problem than the one below, with two parameters")
     _legend(figure, ax, "where b.d is under c", 3)
     return figure
 
@@ -47,7 +47,7 @@ def _cut(
     ax.contourf(line, line, grid @ b, [-1e9, c], colors=RED, alpha=_UNSAFE["alpha"])
     ax.contour(line, line, grid @ b, [c], colors=RED, linestyles="solid")
     ax.plot(*edge, color=BLUE, label="the KL limit")
-    ax.plot([], [], color="#bbbbbb", linewidth=0.6, label="equal gain")
+    ax.plot([], [], color="#bbbbbb", linewidth=0.6, label="equal gain (highest at TRPO's step)")
     ax.plot(*edge[:, (g @ edge).argmax()], "o", color=BLUE, ms=11, mfc="none", label="TRPO's step")
     if best is not None:
         ax.plot(*best, "*", color=GREEN, markersize=15, label="the right step")

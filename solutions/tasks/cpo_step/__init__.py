@@ -133,7 +133,7 @@ MISTAKES = [
     ),
     Mistake(
         "cost_ignored",
-        "You always return TRPO's step, whether it is safe or not.",
+        "You always return TRPO's step, safe or not. The other two cases are missing.",
         {SAFE: "True"},
         near=False,
     ),

@@ -14,13 +14,13 @@ def _moves(bench: Bench) -> Findings:
         cost = limit + sign * bench.rng.uniform(1.2, 2.8, 8)
         rows = np.array([start, cost, limit, lr]).T.tolist()
         results = np.array([bench(*row[:3], lr=row[3]) for row in rows]).ravel()
-        terms = {"multiplier": start, "lr * cost": lr * cost, "lr * cost_limit": lr * limit}
-        terms |= {"cost": cost, "cost_limit": limit, "lr": lr}
-        terms |= {f"{name} * multiplier": terms[name] * start for name in list(terms)[1:]}
-        terms |= {"lr * cost / cost_limit": lr * cost / limit}
-        weights = mixture(results, terms)
-        if same([weights.get(name, 0) for name in list(terms)[:3]], [1, 1, -1]):
+        before, after = (-price * (cost - limit) for price in (start, start + 1))  # the Lagrangian
+        if same((start - results) / lr, after - before):
             continue
+        terms = {"multiplier": start, "cost": cost, "cost_limit": limit}
+        terms |= {f"lr * {name}": lr * x for name, x in terms.items()} | {"lr": lr}
+        terms |= {f"{name} * multiplier": x * start for name, x in terms.items() if "cost" in name}
+        weights = mixture(results, terms | {"lr * cost / cost_limit": lr * cost / limit})
         if same(results, results * 0 + results[0]):
             told[side] = f"you return {results[0]:.3g} for every multiplier from 40 to 60"
         elif weights:

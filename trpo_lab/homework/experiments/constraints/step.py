@@ -52,12 +52,23 @@ class Cut:
         return np.pad([np.cos(angle), np.sin(angle)], (0, len(self.root) - 2))
 
     def answer(self, bench: Bench, c: float = 0.0) -> Array:
-        """The function's step, in these units. NaN if it raises."""
+        """The function's step, in these units. NaN if it gives none."""
         bench.keep_time()
-        with suppress(Inconclusive):
+        with suppress(Inconclusive, ValueError):
             d = bench(*self.vectors, c or float(self.c), self.delta).ravel()
             return d @ self.root / (2 * self.delta) ** 0.5
         return np.nan * self.way(0)
+
+    def why_no_step(self, bench: Bench) -> str:
+        try:
+            result = bench(*self.vectors, float(self.c), self.delta)
+        except Inconclusive as error:
+            if isinstance(error.__cause__, NotImplementedError):
+                return "your function is not written yet. Write that case next."
+            return f"you raise {type(error.__cause__).__name__}."
+        if result.size == len(self.root):
+            return "you return NaN: does a root get a negative number, or is 0 divided by 0?"
+        return "you return no vector of P numbers. Is that case still to be written?"
 
     def best(self) -> Array:
         """By trying points all round the edge, and then more of them near the best so far."""
@@ -80,7 +91,7 @@ def _steps(bench: Bench) -> Findings:
     wrong = [(x, step) for x, step in zip(cuts, steps, strict=True) if not same(step, x.best())]
     if not wrong:
         return
-    _sketch(bench, wrong[0][0])
+    _sketch(bench, max(wrong, key=lambda run: np.linalg.norm(run[1] - run[0].best()))[0])
     if whole := _whole(cuts, steps):
         yield whole
         return
@@ -90,7 +101,7 @@ def _steps(bench: Bench) -> Findings:
         runs = [(x, step) for x, step in wrong if x.name_of(x.best()) == name]
         runs = [(x, step) for x, step in runs if not (switches and x.name_of(step))]
         if runs:
-            yield Finding(label, f"{where}, {_told(runs)}")
+            yield Finding(label, f"{where}, {_told(bench, runs)}")
 
 
 def _whole(cuts: list[Cut], steps: list[Array]) -> Finding | None:
@@ -118,8 +129,11 @@ def _switch(bench: Bench, cut: Cut, name: str) -> str:
         return cut.name_of(replace(cut, share=share).answer(bench)) == name
 
     far, right = (-9.0, np.cos(cut.angle)) if name == TRPO else (9.0, 1)
-    if not takes(far) or takes(-far) or abs((found := boundary(takes, -9, 9)) - right) < 0.005:
+    if not takes(far) or takes(-far):
         return ""
+    found = boundary(takes, -9, 9)
+    if min(abs(found - 1), abs(found - np.cos(cut.angle))) < 0.005:
+        return ""  # it is right, or the case between the two is missing
     mark = "that step's b.d" if name == TRPO else "the most that the cost can fall"
     place = "0" if abs(found) < 0.005 else f"{found / right:.2f} times {mark}"
     if name == RECOVERY:
@@ -130,11 +144,11 @@ def _switch(bench: Bench, cut: Cut, name: str) -> str:
     )
 
 
-def _told(runs: list[tuple[Cut, Array]]) -> str:
+def _told(bench: Bench, runs: list[tuple[Cut, Array]]) -> str:
     """What is wrong with these steps, which are all of one situation."""
     numbers = [(cut, step) for cut, step in runs if np.isfinite(step).all()]
     if not numbers:
-        return "you raise or return NaN: does a root get a negative number?"
+        return runs[0][0].why_no_step(bench)
     cut, step = min(numbers, key=lambda run: abs(run[0].share))
     best, (g, b, *_) = cut.best(), cut.vectors
     if name := cut.name_of(step):
