@@ -29,7 +29,7 @@ def diagnosis(cut: Mapping[str, Any]) -> Picture:
     figure, (ax,) = panels(width=6, height=5)
     _cut(ax, **cut)
     ax.set_title("Another problem than the one below, with two parameters")
-    _legend(figure, ax, "where b.d is under c", 3)
+    _legend(figure, ax, "where b.d is under c", 2)
     return figure
 
 
