@@ -1,7 +1,8 @@
 """Training with a cost: the step against SciPy, the exact problem, the task and the trainer."""
 
 from collections import Counter
-from dataclasses import replace
+from copy import copy, deepcopy
+from dataclasses import asdict, replace
 
 import gymnasium as gym
 import numpy as np
@@ -229,3 +230,9 @@ def test_only_the_constrained_methods_keep_the_limit(fns):
     for method in METHODS:
         gain, cost = circle.ending(trained(fns, ENV, **method).history)
         assert gain > 60 and cost < 12
+
+
+def test_the_further_functions_survive_a_copy_and_are_none_of_the_six(fns):
+    for other in (fns, copy(fns), deepcopy(fns), replace(fns, cg=None)):
+        assert other.cpo_step is fns.cpo_step is not None
+        assert tuple(vars(other)) == tuple(asdict(other)) == TRPO_NEEDS

@@ -240,6 +240,8 @@ def test_one_notebook_is_graded_alone(tmp_path, capsys):
 
 def test_the_manuals_examples_are_the_ones_that_are_tested(tmp_path):
     manual = (ROOT / "docs/course.md").read_text(encoding="utf-8")
-    settings, question = re.findall(r"```(?:toml|python)\n(.*?)```", manual, re.DOTALL)[:2]
+    settings, alone, question = re.findall(r"```(?:toml|python)\n(.*?)```", manual, re.DOTALL)[:3]
+    write(tmp_path / "alone", {"course.toml": alone})
+    assert review(open_course(tmp_path / "alone"))[1] == "Written questions: 4, for 12 points."
     write(tmp_path, {"course.toml": settings, "chapters/trpo.py": f"{LESSON}\n{question}"})
     assert review(open_course(tmp_path))[1] == "Written questions: 7, for 19 points."

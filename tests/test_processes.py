@@ -164,7 +164,8 @@ def test_two_ranks_on_unequal_parts_take_the_steps_of_one_process(fns, tmp_path)
         assert theta == other[0] == pytest.approx(alone.policy.theta().tolist(), abs=1e-3), options
         for ours, theirs in zip(untimed(history), untimed(alone.history), strict=True):
             del ours["cg_curvatures"], theirs["cg_curvatures"]
-            assert all(ours.pop(text) == theirs.pop(text) for text in ("outcome", "refusals"))
+            texts = [key for key, value in theirs.items() if isinstance(value, str)]
+            assert all(ours.pop(text) == theirs.pop(text) for text in texts)
             assert ours == pytest.approx(theirs, rel=0.01, abs=1e-4, nan_ok=True), options
     assert any(row["backtracks"] for row in history)
 

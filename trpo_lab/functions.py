@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import InitVar, dataclass, fields, make_dataclass
+from dataclasses import InitVar, dataclass, field, fields, make_dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from trpo_lab.errors import LabError
@@ -11,9 +12,18 @@ from trpo_lab.errors import LabError
 if TYPE_CHECKING:
     from torch import Tensor
 
+FURTHER = {"lagrange_update": "constraints", "cpo_step": "constraints"}  # with their chapters
+ALSO_NEEDS = {"lagrangian": ("lagrange_update",), "cpo": ("cpo_step",)}
+
+
+class _Further:
+    """Where the functions of later chapters are kept, so that `vars` and `fields` give the six."""
+
+    __slots__ = tuple(FURTHER)
+
 
 @dataclass(frozen=True)
-class Functions:
+class Functions(_Further):
     """The six functions of TRPO, whoever wrote them. `exercises.py` states their contracts."""
 
     compute_surr_loss: Callable[..., Tensor]
@@ -23,12 +33,15 @@ class Functions:
     cg: Callable[..., Tensor]
     linesearch: Callable[..., Tensor]
 
-    # Those of later chapters are optional, and no fields: `fields` and `asdict` give the six.
     lagrange_update: InitVar[Callable[..., float] | None] = None
     cpo_step: InitVar[Callable[..., Tensor] | None] = None
 
     def __post_init__(self, *further: Any) -> None:
-        vars(self).update({name: fn for name, fn in zip(FURTHER, further, strict=True) if fn})
+        for name, function in zip(FURTHER, further, strict=True):
+            object.__setattr__(self, name, function)
+
+    def __reduce__(self) -> tuple[Any, ...]:  # `copy` cannot fill a frozen record's slots
+        return partial(type(self), **vars(self), **{x: getattr(self, x) for x in FURTHER}), ()
 
     def further(self, name: str) -> Callable[..., Any]:
         if (function := getattr(self, name)) is None:
@@ -39,9 +52,9 @@ class Functions:
         return function
 
 
-TRPO_NEEDS = tuple(field.name for field in fields(Functions))
-FURTHER = {"lagrange_update": "constraints", "cpo_step": "constraints"}  # with their chapters
-ALSO_NEEDS = {"lagrangian": ("lagrange_update",), "cpo": ("cpo_step",)}
+TRPO_NEEDS = tuple(x.name for x in fields(Functions))
+for _name in FURTHER:
+    delattr(Functions, _name)  # its default would hide its slot
 
 
 def needs_of(method: str) -> tuple[str, ...]:
@@ -50,6 +63,6 @@ def needs_of(method: str) -> tuple[str, ...]:
 
 def record_of(functions: Mapping[str, Callable[..., Any]]) -> Functions:
     """A `Functions` with a further field for each exercise that the trainer does not know."""
-    more = [name for name in functions if name not in (*TRPO_NEEDS, *FURTHER)]
+    more = [(x, Any, field(default=None)) for x in functions if x not in (*TRPO_NEEDS, *FURTHER)]
     kind = make_dataclass("Functions", more, bases=(Functions,), frozen=True) if more else Functions
     return kind(**functions)
