@@ -1,6 +1,8 @@
 """The `trpo-lab` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -35,6 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name that the console cannot show is no error
             stream.reconfigure(errors="backslashreplace")
+    if argv is None:
+        # The process is ours. Searching torch's objects for garbage costs a command a second.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     kit.attach()
     args = build_parser().parse_args(argv)
     try:
