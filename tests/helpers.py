@@ -1,4 +1,4 @@
-"""Submissions and environments that several test files use."""
+"""Submissions and commands that several test files use."""
 
 import csv
 import io
@@ -9,10 +9,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-import gymnasium as gym
 import nbformat
-import numpy as np
-from gymnasium import spaces
 
 from autograder.assess import Assessor
 from autograder.course.folder import open_course
@@ -113,36 +110,6 @@ def python(*args, cwd=ROOT, code=0, **env):
     )
     assert done.returncode == code, done.stdout + done.stderr
     return done.stdout + done.stderr
-
-
-class Probe(gym.Env):
-    """Observes [step number], and remembers the actions that it is given."""
-
-    def __init__(self, act_space=None, obs_space=None, length=3, ends="terminated", reward=None):
-        self.action_space = act_space or spaces.Discrete(2)
-        self.observation_space = obs_space or spaces.Box(-np.inf, np.inf, (1,))
-        self.counts = obs_space is None
-        self.length, self.ends, self.reward, self.actions = length, ends, reward, []
-
-    def look(self):
-        self.last = np.float32([self.t]) if self.counts else self.observation_space.sample()
-        return self.last
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        if seed is not None:
-            self.observation_space.seed(seed)
-        self.t = 0
-        return self.look(), {}
-
-    def step(self, action):
-        assert self.action_space.contains(action), action
-        self.actions.append(action)
-        reward = self.reward(self.last, action) if self.reward else 1.0
-        self.t += 1
-        over = self.t >= self.length
-        ends = over and self.ends == "terminated", over and self.ends == "truncated"
-        return self.look(), float(reward), *ends, {}
 
 
 def untimed(history):

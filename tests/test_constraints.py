@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
-from helpers import Probe, untimed
+from helpers import untimed
 from scipy.optimize import linprog, minimize
+from stand_ins import Probe
 
 from trpo_lab import LabError, resume, run
 from trpo_lab.cli import main

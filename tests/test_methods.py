@@ -8,7 +8,7 @@ import pytest
 import scipy.stats
 import torch
 from gymnasium import spaces
-from helpers import Probe
+from stand_ins import Probe
 
 from benchmarks.methods import blind_cartpole
 from trpo_lab import LabError, LstmRegressor, Settings, resume, run

@@ -12,7 +12,8 @@ import psutil
 import pytest
 import torch
 from gymnasium import spaces
-from helpers import ROOT, Probe, python, read_csv, untimed, write
+from helpers import ROOT, python, read_csv, untimed, write
+from stand_ins import Chatty, Probe
 
 from trpo_lab import LabError, load_policy, resume, run
 from trpo_lab.cli import main
@@ -49,12 +50,6 @@ def lose_a_rank(trainer, row):
 def workers():
     children = psutil.Process().children()
     return [p for p in children if p.status() != "zombie" and "import serve" in str(p.cmdline())]
-
-
-class Chatty(Probe):
-    def step(self, action):
-        print("a line that must not get into the pipe")
-        return *super().step(action)[:4], {"rare": 1.5} if action else {}
 
 
 @pytest.mark.parametrize("kind", ["an id", "an id registered here", "a function"])
@@ -132,6 +127,8 @@ def test_a_killed_sweep_worker_loses_its_own_run_alone(tmp_path):
     assert "Traceback" not in output
 
 
+# On a whole batch the gradient of the critic's offset is rounding alone, which Adam magnifies.
+CIRCLE = {"horizon": 50, "steps": 750, "critic_minibatch": 64}
 VARIANTS = [
     ("Pendulum-v1", {"normalize_obs": True, "critic_minibatch": 32}),
     ("CartPole-v1", {"fvp": "finite_diff", "critic": "linear", "entropy_bonus": 0.1}),
@@ -139,8 +136,8 @@ VARIANTS = [
     ("Pendulum-v1", {"use_sde": True, "critic": "lstm", "lstm_iters": 2, "workers": 2}),
     ("CartPole-v1", {"method": "first_order", "minibatch": 40, "critic": "time"}),
     ("CartPole-v1", {"method": "gradient", "critic": "lbfgs"}),
-    ("PointCircle-v0", {"method": "lagrangian", "cost_limit": 5, "horizon": 50, "steps": 750}),
-    ("PointCircle-v0", {"method": "cpo", "cost_limit": 20, "horizon": 50, "steps": 750}),
+    ("PointCircle-v0", {"method": "lagrangian", "cost_limit": 5} | CIRCLE),
+    ("PointCircle-v0", {"method": "cpo", "cost_limit": 20} | CIRCLE),
     ("Pendulum-v1", {"damping": 1e-3, "max_kl": 5.0, "steps": 120}),
 ]
 RANKS = """

@@ -12,9 +12,10 @@ import pytest
 import scipy.stats
 import torch
 from gymnasium import spaces
-from helpers import COURSE, Probe, grade, notebook, read_csv, write
+from helpers import COURSE, grade, notebook, read_csv, write
 from nbclient import NotebookClient
 from PIL import Image
+from stand_ins import Probe
 from torch import nn
 
 from autograder.course.release import handout_files
@@ -367,7 +368,7 @@ def test_both_products_agree_through_attention_and_recurrence(fns, network):
 
 @pytest.mark.parametrize("name", ["beside:Beside-v0", "beside.py:Beside-v0", "beside:Probe"])
 def test_an_environment_beside_the_command_is_found(tmp_path, monkeypatch, capsys, name):
-    source = "import gymnasium\nfrom helpers import Probe\ngymnasium.register('Beside-v0', Probe)"
+    source = "import gymnasium\nfrom stand_ins import Probe\ngymnasium.register('Beside-v0', Probe)"
     monkeypatch.chdir(write(tmp_path, {"beside.py": source}))
     monkeypatch.setattr(sys, "path", sys.path.copy())
     assert main(["train", name, *QUICK, "--steps=64", "--env-kwargs=length=7", "--out=a"]) == 0

@@ -7,7 +7,7 @@ import scipy.signal
 import scipy.stats
 import torch
 from gymnasium import spaces
-from helpers import Probe
+from stand_ins import Probe
 
 from trpo_lab import LabError
 from trpo_lab.presets import settings_for

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from helpers import ROOT, Probe, read_csv, untimed
+from helpers import ROOT, read_csv, untimed
 from PIL import Image
+from stand_ins import Probe
 from torch import nn
 
 from trpo_lab import LabError, evaluate, load_policy, resume, run
