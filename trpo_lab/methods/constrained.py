@@ -39,15 +39,14 @@ class Constraint:
             costly, values, replace(settings, gae_lambda=settings.cost_gae_lambda)
         )
         self.advs = batch.pick(advs).float()
+        fit = critic_metrics(batch.pick(values[:-1]), batch.pick(self.targets), batch.share)
+        self.row = {"cost_explained_variance": fit["explained_variance"]}
         if settings.method == "lagrangian":
             self.multiplier = float(
                 fns.further("lagrange_update")(
                     self.multiplier, self.cost, settings.cost_limit, lr=settings.multiplier_lr
                 )
             )
-        fit = critic_metrics(batch.pick(values[:-1]), batch.pick(self.targets), batch.share)
-        self.row = {"cost_explained_variance": fit["explained_variance"]}
-        if settings.method == "lagrangian":
             self.row["cost_multiplier"] = self.multiplier
         return self.multiplier * self.advs
 

@@ -34,8 +34,8 @@ def ending(history: Sequence[Row]) -> np.ndarray:
 
 def fixed_prices(fns: Functions, prices: Sequence[float], seed: int = 0) -> np.ndarray:
     """The `ending` of TRPO with each penalty: (prices, 2)."""
-    runs = (trained(fns, ENV, cost_penalty=x, seed=seed) for x in bar(prices, unit="run"))
-    return np.array([ending(trainer.history) for trainer in runs])
+    runs = train(fns, {str(x): {"cost_penalty": x, "seed": seed} for x in prices})
+    return np.array([ending(runs[str(x)].history) for x in prices])
 
 
 def episodes(runs: Mapping[str, Trainer], count: int = 5) -> dict[str, np.ndarray]:
