@@ -9,7 +9,7 @@ import pytest
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.functions import ALSO_NEEDS, needs_of
+from trpo_lab.functions import needs_of
 from trpo_lab.homework.answers.choose import own_files
 
 from .assess import Assessor
@@ -43,20 +43,16 @@ def _terms(config: pytest.Config) -> Terms:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "exercise" in metafunc.fixturenames:
         metafunc.parametrize("exercise", _terms(metafunc.config).rubric.points)
-    if "method" in metafunc.fixturenames:
-        metafunc.parametrize("method", _further_methods(metafunc.config))
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """The training of a chapter that is not assigned is not even shown as skipped."""
-    unwanted = [item for item in items if "method" in getattr(item, "fixturenames", ())]
-    if unwanted and not _further_methods(config):
-        items[:] = [item for item in items if item not in unwanted]
 
+    def is_assigned(item: pytest.Item) -> bool:
+        method = getattr(getattr(item, "callspec", None), "params", {}).get("method")
+        return not method or set(needs_of(method)) <= _terms(config).assignment.exercises.keys()
 
-def _further_methods(config: pytest.Config) -> list[str]:
-    exercises = _terms(config).assignment.exercises
-    return [method for method in ALSO_NEEDS if set(needs_of(method)) <= exercises.keys()]
+    items[:] = filter(is_assigned, items)
 
 
 @pytest.fixture(scope="session")

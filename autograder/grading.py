@@ -70,7 +70,7 @@ def score_of(exercise: Exercise, seen: Observed, terms: Terms, origin: str = "")
         return Trial.without_points(verdict, terms).score
     faults, text = verdict.faults, verdict.text
     alike = acting_alike(exercise, seen.public, faults)
-    if hidden:
+    if hidden and seen.hidden:
         more, lost = all_faults(hidden.cases, seen.hidden), charges(faults)
         faults = faults + more
         confirmed = {mistake.name for mistake in acting_alike(hidden, seen.hidden, more)}

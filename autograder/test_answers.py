@@ -24,6 +24,16 @@ def test_training(env: str, scores: dict[str, Score], assessor: Assessor, notes:
     _train(env, "trpo", scores, assessor, notes)
 
 
+@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
+@pytest.mark.parametrize("method", ["ppo"])
+def test_training_without_a_trust_region(
+    method: str, env: str, scores: dict[str, Score], assessor: Assessor, notes: list[str]
+) -> None:
+    _train(env, method, scores, assessor, notes)
+    notes[-1] += f", by {method}"
+
+
+@pytest.mark.parametrize("method", ["lagrangian", "cpo"])
 def test_training_within_a_limit(
     method: str, scores: dict[str, Score], assessor: Assessor, notes: list[str]
 ) -> None:

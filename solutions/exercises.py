@@ -9,7 +9,10 @@ Conventions, which the checks hold every function to:
 """
 
 from collections.abc import Callable
+from typing import Any
 
+import gymnasium as gym
+import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Distribution
@@ -249,4 +252,298 @@ def cpo_step(
         return to_the_line
     kl_left = (2 * delta - c**2 / s).clamp(min=0)  # rounding may take it just below 0
     return to_the_line + (kl_left / (q - r**2 / s)).sqrt() * along_it
+    ### END SOLUTION
+
+
+def gae(
+    rewards: Tensor,
+    values: Tensor,
+    next_values: Tensor,
+    terminated: Tensor,
+    truncated: Tensor,
+    gamma: float = 0.99,
+    lam: float = 0.95,
+) -> Tensor:
+    """Generalised advantages: Adv_t = e_t + (gamma lam) e_{t+1} + (gamma lam)^2 e_{t+2} + ...
+
+    e_t = r_t + gamma V(s_{t+1}) - V(s_t) is the TD error. The sum ends with the last step of
+    t's episode, or of the batch if that comes first. A terminal state is worth 0.
+
+    All five tensors have one shape: (T,), or (T, E) for E environments side by side. Time comes
+    first, and a new episode begins in the row after one has ended.
+
+    Args:
+        rewards: r_t.
+        values: the critic's value of the observation in which step t's action was chosen.
+        next_values: its value of the observation that step t returned, before any reset. Within
+            an episode that is values[t + 1]. It is given for a terminal step too.
+        terminated: bools; step t reached a terminal state.
+        truncated: bools; a time limit ended the episode at step t. If both are true, the state
+            is terminal.
+        gamma: the discount, from 0 to 1.
+        lam: lambda, from 0 to 1.
+
+    Returns:
+        The advantages, not standardised, with the shape and dtype of rewards.
+        No argument is changed.
+    """
+    ### BEGIN SOLUTION
+    errors = rewards + gamma * next_values * ~terminated - values
+    goes_on = ~(terminated | truncated)
+    advs = errors.clone()
+    for t in reversed(range(len(advs) - 1)):
+        advs[t] += gamma * lam * advs[t + 1] * goes_on[t]
+    return advs
+    ### END SOLUTION
+
+
+def natural_step(
+    fns: Any,
+    f_loss: Callable[[Tensor], Tensor],
+    f_kl: Callable[[Tensor], Tensor],
+    theta: Tensor,
+    max_kl: float = 0.01,
+    damping: float = 0.01,
+) -> Tensor:
+    """One TRPO update: the parameters that follow theta.
+
+    Let g be the gradient of f_loss at theta, and F the Hessian of f_kl there plus damping times
+    the identity. The full step dx is the multiple of F^-1 g with dx.F dx / 2 = max_kl, and is
+    subtracted. The line search shortens it until the loss has fallen by enough, and f_kl is
+    within max_kl. If g is 0, or the search accepts no point, the result is theta.
+
+    Args:
+        fns: holds `fns.fvp_autograd`, `fns.cg` and `fns.linesearch` of the first lesson. Use the
+            last two with their default options.
+        f_loss: a pure function from parameters (P,) to the surrogate loss, a scalar tensor.
+        f_kl: likewise, to the mean KL from the policy at theta.
+        theta: the parameters, (P,). It does not require grad, and must be left that way.
+        max_kl: delta, the size of the trust region; above 0.
+        damping: the multiple of the identity that is added to the Hessian.
+
+    Returns:
+        The new parameters, with the shape and dtype of theta. No argument is changed.
+    """
+    ### BEGIN SOLUTION
+    tracked = theta.detach().requires_grad_()
+    (g,) = torch.autograd.grad(f_loss(tracked), tracked)
+
+    def times_F(v: Tensor) -> Tensor:
+        return fns.fvp_autograd(f_kl, theta, v, damping=damping)
+
+    def f(point: Tensor) -> float:
+        return float(f_loss(point)) if f_kl(point) <= max_kl else torch.inf
+
+    x = fns.cg(times_F, g)
+    if not x.any():  # g is 0, or under CG's tolerance
+        return theta
+    dx = (2 * max_kl / (x @ times_F(x))).sqrt() * x
+    return fns.linesearch(f, theta, dx, float(g @ dx))
+    ### END SOLUTION
+
+
+def my_trpo(
+    fns: Any,
+    make_env: Callable[[], gym.Env],
+    iterations: int,
+    batch_size: int,
+    gamma: float = 0.99,
+    max_kl: float = 0.01,
+) -> tuple[Callable[[Tensor], Distribution], Callable[[Tensor], Tensor]]:
+    """TRPO, from an environment to a policy and its value function.
+
+    Each iteration collects a new batch with the current policy, moves the policy by one TRPO
+    update, and fits the value function to that batch. The networks, lambda and the fitting are
+    yours to choose, if they can fit a task of three states in ten iterations. Do not call the
+    lab's trainer, and leave the seeding of torch and of the environment to the caller.
+
+    Args:
+        fns: holds the six functions of the first lesson, `fns.gae` and `fns.natural_step`.
+        make_env: makes a Gymnasium environment. Observations are float32 vectors, (D,). Actions
+            are Discrete, or a Box of shape (K,), which the environment clips for itself.
+        iterations: the number of updates. With 0, the untrained networks are returned.
+        batch_size: about how many steps of the environment one iteration takes.
+        gamma: the discount.
+        max_kl: the most that one update may move the policy, in mean KL.
+
+    Returns:
+        (policy, value). Each takes a float32 tensor of observations, (N, D).
+        policy gives a Categorical, or for a Box an Independent Normal, of batch shape (N,). The
+        Normal's std starts near 1, and is learnt.
+        value gives the expected discounted returns, (N,). A time limit does not end those.
+    """
+    ### BEGIN SOLUTION
+    env: Any = make_env()
+    is_discrete = isinstance(env.action_space, gym.spaces.Discrete)
+    n_obs = env.observation_space.shape[0]
+    n_out = int(env.action_space.n) if is_discrete else env.action_space.shape[0]
+
+    def network(n: int) -> torch.nn.Module:
+        return torch.nn.Sequential(
+            torch.nn.Linear(n_obs, 32), torch.nn.Tanh(), torch.nn.Linear(32, n)
+        )
+
+    # The step wants one flat vector: the actor's weights, and then the log std.
+    actor, critic = network(n_out), network(1)
+    shapes = {name: p.shape for name, p in actor.named_parameters()}
+    sizes = [*(shape.numel() for shape in shapes.values()), n_out]
+    weights = torch.nn.utils.parameters_to_vector(actor.parameters()).detach()
+    theta = torch.cat([weights, torch.zeros(n_out)])
+    optimiser = torch.optim.Adam(critic.parameters(), lr=0.01)
+
+    def dists(theta: Tensor, obs: Tensor) -> Distribution:
+        *pieces, log_std = theta.split(sizes)
+        params = {name: x.view(shapes[name]) for name, x in zip(shapes, pieces, strict=True)}
+        out = torch.func.functional_call(actor, params, (obs,))
+        if is_discrete:
+            return torch.distributions.Categorical(logits=out)
+        return torch.distributions.Independent(torch.distributions.Normal(out, log_std.exp()), 1)
+
+    def value(obs: Tensor) -> Tensor:
+        return critic(obs).squeeze(-1)
+
+    def update(obs: Tensor, acts: Tensor, advs: Tensor) -> Tensor:
+        old = dists(theta, obs)
+        return fns.natural_step(
+            fns,
+            lambda point: fns.compute_surr_loss(old, dists(point, obs), acts, advs),
+            lambda point: fns.compute_kl(old, dists(point, obs)),
+            theta,
+            max_kl=max_kl,
+        )
+
+    now, _ = env.reset()
+    for _iteration in range(iterations):
+        steps = []
+        for _ in range(batch_size):  # an episode may run on into the next batch
+            act = dists(theta, torch.tensor(now)).sample().numpy()
+            after, reward, has_ended, is_cut, _ = env.step(act.item() if is_discrete else act)
+            steps.append((now, act, np.float32(reward), after, has_ended, is_cut))
+            now = env.reset()[0] if has_ended or is_cut else after
+        columns = (torch.tensor(np.array(column)) for column in zip(*steps, strict=True))
+        obs, acts, rewards, next_obs, terminated, truncated = columns
+
+        with torch.no_grad():
+            values = value(obs)
+            advs = fns.gae(rewards, values, value(next_obs), terminated, truncated, gamma=gamma)
+        theta = update(obs, acts, advs - advs.mean())
+
+        for _ in range(20):
+            optimiser.zero_grad()
+            (value(obs) - (values + advs)).square().mean().backward()
+            optimiser.step()
+    return lambda obs: dists(theta, obs), value
+    ### END SOLUTION
+
+
+def repaired_loop(
+    collect: Callable[[np.ndarray], tuple[np.ndarray, ...]],
+    n_states: int,
+    n_actions: int,
+    iterations: int,
+    gamma: float = 0.9,
+    lr: float = 1.0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """An actor and a critic in tables, which both start at 0, trained by the natural gradient.
+
+    Each iteration:
+
+    1. Collects a batch with the softmax of the logits.
+    2. Estimates each action's advantage in each state by its mean TD error in the batch, or by 0
+       if it was not taken there. A terminal state is worth 0.
+    3. Adds to each state's value the mean of those estimates under the batch's policy.
+    4. Adds lr times the estimates to the logits.
+
+    Args:
+        collect: maps the policy, (n_states, n_actions), to five arrays of shape (N,): states,
+            actions, rewards, next states, and whether the next state is terminal.
+        n_states, n_actions: the size of the tables.
+        iterations: the number of batches.
+        gamma: the discount.
+        lr: the learning rate of the logits.
+
+    Returns:
+        The logits, (n_states, n_actions), and the values, (n_states,), as float64 arrays.
+    """
+    ### BEGIN SOLUTION
+    logits, values = np.zeros((n_states, n_actions)), np.zeros(n_states)
+    for _ in range(iterations):
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        probs = odds / odds.sum(axis=1, keepdims=True)
+        states, acts, rewards, next_states, terminated = collect(probs)
+
+        later = np.where(terminated, 0, values[next_states])
+        surprises = rewards + gamma * later - values[states]
+        totals, counts = np.zeros_like(logits), np.zeros_like(logits)
+        np.add.at(totals, (states, acts), surprises)
+        np.add.at(counts, (states, acts), 1)
+        estimates = totals / np.maximum(counts, 1)
+
+        values = values + (probs * estimates).sum(axis=1)
+        logits = logits + lr * estimates
+    return logits, values
+    ### END SOLUTION
+
+
+def ppo_clip_loss(
+    old_log_probs: Tensor, new_log_probs: Tensor, advs: Tensor, clip_range: float = 0.2
+) -> Tensor:
+    """PPO's loss: L = -(1/N) sum_i  min( w_i Adv_i,  clip(w_i, 1 - c, 1 + c) Adv_i ).
+
+    w_i is the new policy's probability of action i over the old one's, and c is clip_range.
+
+    Args:
+        old_log_probs: of the N actions taken, under the policy that chose them, (N,). A constant.
+            They may be as low as -1000, as for a long sequence of tokens.
+        new_log_probs: of the same actions, under the policy being judged, (N,).
+        advs: their advantages, (N,), to be used as they are.
+        clip_range: c, above 0.
+
+    Returns:
+        A scalar tensor, shape (), of the inputs' dtype, differentiable in new_log_probs.
+        No argument is changed.
+    """
+    ### BEGIN SOLUTION
+    w = (new_log_probs - old_log_probs).exp()
+    clipped = w.clamp(1 - clip_range, 1 + clip_range)
+    return -torch.minimum(w * advs, clipped * advs).mean()
+    ### END SOLUTION
+
+
+def sampled_kl(log_p: Tensor, log_q: Tensor) -> tuple[Tensor, Tensor]:
+    """Two estimates of KL(p || q) from each of N samples x, which were drawn from p.
+
+    With u = q(x) / p(x):   k1 = -log u,   and k3 is k1 plus the multiple of (u - 1) with which
+    it is never negative.
+
+    Args:
+        log_p: log p(x) of each sample, (N,). It may be as low as -1000.
+        log_q: log q(x) of the same samples, (N,).
+
+    Returns:
+        (k1, k3), each (N,) and not averaged, of the inputs' dtype, and differentiable in both
+        arguments. No argument is changed.
+    """
+    ### BEGIN SOLUTION
+    k1 = log_p - log_q
+    return k1, k1 + torch.expm1(-k1)
+    ### END SOLUTION
+
+
+def group_advantages(rewards: Tensor, eps: float = 1e-4, scale: bool = True) -> Tensor:
+    """GRPO's advantages: (reward - its group's mean) / (its group's std + eps).
+
+    The std is the sample's: the squared deviations are divided by G - 1.
+
+    Args:
+        rewards: floats, (prompts, G). A row is a group: G >= 2 answers to one prompt.
+        eps: above 0, so that a group of equal rewards gets zeros.
+        scale: if False, the mean is subtracted, and nothing is divided.
+
+    Returns:
+        The advantages, with the shape and dtype of rewards. No argument is changed.
+    """
+    ### BEGIN SOLUTION
+    centred = rewards - rewards.mean(dim=1, keepdim=True)
+    return centred / (rewards.std(dim=1, keepdim=True) + eps) if scale else centred
     ### END SOLUTION

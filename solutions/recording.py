@@ -9,6 +9,7 @@ from solutions.task import BEGIN, Mistake, Task
 from trpo_lab.errors import LabError
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.compare import CONVENTIONS, faults_in
+from trpo_lab.homework.checks.excuses import defaults_of
 from trpo_lab.homework.checks.observe import observe, undisturbed
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Case, Exercise, Fingerprint
 from trpo_lab.homework.experiments.general import responses
@@ -21,6 +22,9 @@ def draw_cases(task: Task, secret: str) -> list[Case]:
     """Cases that depend on the secret alone, with the reference's behaviour on each."""
     seed = int.from_bytes(hashlib.sha256(f"{task.name}:{secret}".encode()).digest(), "big")
     cases = list(task.cases(np.random.default_rng(seed)))
+    if task.trains:
+        cases[0].expected.defaults = defaults_of(load(task.answer()))
+        return cases
     requests = Exercise(task.name, 0, "", _probe(task), {}, cases).requests()
     requests = [request | {"form": None} for request in requests]  # the reference sets the form
     for case, seen in zip(cases, observe(load(task.answer()), requests), strict=True):
@@ -59,7 +63,7 @@ def record(task: Task, number: int) -> Exercise:
     cases = draw_cases(task, "public")
     probe = _probe(task)
     exercise = Exercise(task.name, number, lesson, probe, task.parts, cases, [], task.continuous)
-    exercise.experiments = task.experiments
+    exercise.experiments, exercise.trains = task.experiments, task.trains
     with undisturbed():
         exercise.responses = responses(load(task.answer()), exercise.requests())
     for mistake in task.mistakes:

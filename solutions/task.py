@@ -60,6 +60,9 @@ class Task:
     chapter: str = "trpo"
     lesson: str = ""  # the part to reread
     text: str = ""  # Markdown to introduce it, where its chapter does not
+    trains: bool = False  # the result is random, so each case states the truth as its `expected`
+    is_open_book: bool = False  # the trainer needs the same, so the package has code like it
+    secret: str = ""  # if students are shown the rest of the answer, the words that they are not
     file: Path = ANSWERS  # holds a function of this name: its docstring is the contract
 
     @property

@@ -8,7 +8,7 @@ import nbformat
 import numpy as np
 import pytest
 import torch
-from helpers import COURSE, ROOT, SOLUTIONS, WHOLE, python
+from helpers import COURSE, SOLUTIONS, WHOLE, python
 from nbclient import NotebookClient
 from torch.distributions import Categorical
 
@@ -52,13 +52,6 @@ def test_generated_files_are_up_to_date():
         solved = nbformat.read(SOLUTIONS / f"{name}_solved.ipynb", 4)
         sources = [[cell.source for cell in x.cells] for x in (solved, book)]
         assert sources[0] == sources[1], "run: trpo-lab generate --solved"
-
-
-def test_every_notebook_has_the_same_set_up():
-    """It runs before the package can be imported, so each chapter holds a copy."""
-    books = [nbformat.read(path, 4) for path in (ROOT / "lab").glob("*.ipynb")]
-    setups = [cell.source for book in books for cell in book.cells if cell.id == "setup"]
-    assert len(setups) > 1 and len({x.partition("\n\n# Released")[0] for x in setups}) == 1
 
 
 def test_the_stored_checks_hold_on_a_processor_that_rounds_otherwise(checkout):

@@ -12,8 +12,9 @@ from trpo_lab.errors import LabError
 if TYPE_CHECKING:
     from torch import Tensor
 
-FURTHER = {"lagrange_update": "constraints", "cpo_step": "constraints"}  # with their chapters
-ALSO_NEEDS = {"lagrangian": ("lagrange_update",), "cpo": ("cpo_step",)}
+# Functions of later chapters, and the methods that need them.
+FURTHER = {"lagrange_update": "constraints", "cpo_step": "constraints", "ppo_clip_loss": "ppo"}
+ALSO_NEEDS = {"lagrangian": ("lagrange_update",), "cpo": ("cpo_step",), "ppo": ("ppo_clip_loss",)}
 
 
 class _Further:
@@ -35,6 +36,7 @@ class Functions(_Further):
 
     lagrange_update: InitVar[Callable[..., float] | None] = None
     cpo_step: InitVar[Callable[..., Tensor] | None] = None
+    ppo_clip_loss: InitVar[Callable[..., Tensor] | None] = None
 
     def __post_init__(self, *further: Any) -> None:
         for name, function in zip(FURTHER, further, strict=True):

@@ -59,7 +59,7 @@ def make_policy(
     if own := policy.own_network:
         if oddity := own.oddity():
             warnings.warn(f"Your network {oddity}", stacklevel=1)
-        if settings.method not in ("gradient", "first_order"):
+        if settings.method not in ("gradient", "first_order", "ppo"):
             own.require_product(settings.fvp)
     return policy
 
@@ -122,6 +122,7 @@ def make_update(
         return constraint.cpo
     if settings.method in ("trpo", "natural", "lagrangian"):
         return trpo_step
-    from trpo_lab.methods.first_order import FirstOrderUpdate, GradientUpdate
+    from trpo_lab.methods.first_order import FirstOrderUpdate, GradientUpdate, PpoUpdate
 
-    return (GradientUpdate if settings.method == "gradient" else FirstOrderUpdate)(theta, rng)
+    kinds = {"gradient": GradientUpdate, "first_order": FirstOrderUpdate, "ppo": PpoUpdate}
+    return kinds[settings.method](theta, rng)

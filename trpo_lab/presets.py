@@ -104,6 +104,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+_PPO: dict[str, Any] = {"lr": 0.01, "lr_decay": True, "epochs": 6, "minibatch": 1024}
+FOR_METHODS = {("CartPole", "ppo"): _PPO, ("Pendulum", "ppo"): _PPO}  # on top of the task's preset
 
 NO_PRESET = "none"
 
@@ -123,7 +125,8 @@ def settings_for(env: object, *, preset: str | None = None, **changes: Any) -> S
     """The defaults, then the preset, by default that of this environment id, then `changes`."""
     for name in changes:
         require_setting(name)
-    settings = Settings(**PRESETS.get(preset_for(env, preset), {}) | changes)
+    task, method = preset_for(env, preset), str(changes.get("method"))
+    settings = Settings(**PRESETS.get(task, {}) | FOR_METHODS.get((task, method), {}) | changes)
     # A run shorter than one batch makes one small batch.
     n_envs = min(settings.n_envs, settings.steps)
     return replace(settings, n_envs=n_envs, horizon=min(settings.horizon, settings.steps // n_envs))

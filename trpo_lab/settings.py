@@ -79,9 +79,9 @@ class Settings:
     # The step
     method: str = setting(
         "trpo",
-        one_of("trpo", "natural", "gradient", "first_order", "lagrangian", "cpo"),
+        one_of("trpo", "natural", "gradient", "first_order", "ppo", "lagrangian", "cpo"),
         "natural omits the line search; gradient is one plain step; first_order is Adam epochs; "
-        "lagrangian and cpo keep to cost_limit",
+        "ppo clips in them; lagrangian and cpo keep to cost_limit",
     )
     max_kl: float = setting(0.02, POSITIVE, "delta, the size of the trust region")
     kl_decay: float = setting(
@@ -102,12 +102,13 @@ class Settings:
     accept_ratio: float = setting(0.1, UNIT, "the share of the expected gain that is enough")
 
     # The methods without a trust region
-    lr: float = setting(3e-3, POSITIVE, "learning rate of gradient and first_order")
+    lr: float = setting(3e-3, POSITIVE, "learning rate of gradient, first_order and ppo")
     lr_decay: bool = setting(False, SWITCH, "let lr fall linearly to 0 over the run")
-    epochs: int = setting(10, POSITIVE, "first_order: the most passes over a batch")
-    minibatch: int = setting(256, POSITIVE, "first_order: samples in a minibatch")
+    epochs: int = setting(10, POSITIVE, "first_order, ppo: the most passes over a batch")
+    minibatch: int = setting(256, POSITIVE, "first_order, ppo: samples in a minibatch")
     kl_penalty: float = setting(0.0, NOT_NEGATIVE, "first_order: weight of the KL in the loss")
-    max_grad_norm: float = setting(0.5, POSITIVE, "first_order: gradients are clipped to this")
+    max_grad_norm: float = setting(0.5, POSITIVE, "first_order, ppo: gradients are clipped to this")
+    clip_range: float = setting(0.2, POSITIVE, "ppo: how far from 1 a ratio still earns more")
 
     # The cost, which a step gives as info["cost"]
     cost_limit: float | None = setting(

@@ -143,11 +143,17 @@ def read_course(folder: Path, rubric: Path | None = None) -> Course:
 
 
 def _assigned(config: Config, tasks: dict[str, Task]) -> dict[str, Task]:
-    return {n: t for n, t in tasks.items() if t.chapter in config.chapters or n in config.given}
+    """In the order of the chapters, after TRPO's six."""
+    chosen = [t for n, t in tasks.items() if t.chapter in config.chapters or n in config.given]
+    order = ["trpo", *config.chapters, *(task.chapter for task in chosen)]
+    chosen.sort(key=lambda task: (order.index(task.chapter), task.is_own))
+    return {task.name: task for task in chosen}
 
 
 def _own_task(file: Path, config: Config) -> Task:
-    if file.stem in (*TASKS, *_RESERVED.split()):
+    """It may take the name of an exercise of the kit's whose chapter the course does not have."""
+    taken = [name for name, task in TASKS.items() if task.chapter in ("trpo", *config.chapters)]
+    if file.stem in (*taken, *_RESERVED.split()):
         raise LabError(f"{file}: the kit uses the name {file.stem}. Choose another.")
     task = read_task(file)
     if task.chapter not in config.chapters:

@@ -21,7 +21,8 @@ _FROM_THE_KIT = re.compile(r"(trpo_lab|autograder)/(?!exercises\.py).*\.py")
 def leaks(files: dict[str, bytes], course: Course) -> Iterator[str]:
     everywhere = dict(_forbidden_texts(course))
     # An exercise of another chapter may be assigned later in the term.
-    secret = [*course.graded, *(task for task in TASKS.values() if task.name not in course.tasks)]
+    later = [t for t in TASKS.values() if t.name not in course.tasks and not t.is_open_book]
+    secret = [*course.graded, *later]
     lines = {task.name: _lines(task, course) for task in secret}
     for name, content in files.items():
         if re.search(r"(^|/)(\.git|solutions|course|tasks)/|secret\.txt$|\.pyc$", name):
@@ -33,7 +34,8 @@ def leaks(files: dict[str, bytes], course: Course) -> Iterator[str]:
             if any(cell.get("outputs") for cell in cells):
                 yield f"{name} has outputs"
         # The kit's code was not written from an instructor's answer, however like it a line is.
-        tasks = [t for t in secret if not (t.is_own and _FROM_THE_KIT.fullmatch(name))]
+        is_kits = _FROM_THE_KIT.fullmatch(name)
+        tasks = [t for t in secret if not (is_kits and (t.is_own or t.is_open_book))]
         squeezed = _squeezed("".join(texts))
         for task in tasks:
             if any(_fills_in(text, task.name) for text in texts):
@@ -56,6 +58,8 @@ def _fills_in(text: str, name: str) -> bool:
 
 def _lines(task: Task, course: Course) -> list[str]:
     """Those that are long enough to give something away, and are not given anyway."""
+    if task.secret:
+        return [task.secret]
     given = _squeezed("".join(course.assignment.given.values()))
     lines = [x.partition("#")[0].strip() for x in task.definition.partition(BEGIN)[2].split("\n")]
     return [line for line in lines if len(_squeezed(line)) >= 22 and _squeezed(line) not in given]

@@ -14,7 +14,7 @@ from trpo_lab.homework.answers.notebook import UNANSWERED, digest_of
 
 from . import requirements
 from .chapters import read_chapters
-from .folder import CHAPTERS, Course
+from .folder import CHAPTERS, TEMPLATES, Course
 from .written import QUESTION, STUDENT_CELL, is_model_answer, name_of, tags
 
 # "source" is what nbgrader strips to "blank". "solved" adds the helpers that an answer needs.
@@ -42,8 +42,11 @@ def notebooks(course: Course, form: Form, handed_in: bool = True) -> dict[str, N
 
 
 def exercises_file(course: Course, form: Form) -> str:
-    """The kit's answers file, with the course's exercises in place of its functions."""
+    """The kit's answers file, with the course's exercises in place of its functions and imports."""
     head = ANSWERS.read_text(encoding="utf-8").partition("\n\n\ndef ")[0]
+    code = "".join(task.definition for task in course.tasks.values() if not task.is_own)
+    words = set(re.findall(r"\w+", code))
+    head = re.sub(r"\n(from|import) .*?(\w+)(?=\n|$)", lambda m: m[0] * (m[2] in words), head)
     codes = [_code(task, course, form) for task in course.tasks.values()]
     return "\n\n\n".join([f"{head}\n\n{_stamp(course)}", *codes]) + "\n"
 
@@ -160,7 +163,9 @@ def _fill_in(cells: list[NotebookNode], tasks: list[Task], course: Course) -> No
     }
     numbered = enumerate(course.tasks.values(), start=1)
     values |= {task.name: str(number) for number, task in numbered if not task.is_own}
+    setup = (TEMPLATES / "setup-cell.txt").read_text(encoding="utf-8").rstrip()
     for cell in cells:
+        cell.source = cell.source.replace("# {{setup}}", setup)
         cell.source = re.sub(r"\{\{(\w+)\}\}", lambda m: values.get(m[1], m[0]), cell.source)
         cell.source = re.sub(r"  # noqa: \w+", "", cell.source)
     for above, cell in zip(cells, cells[1:], strict=False):

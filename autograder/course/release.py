@@ -55,7 +55,7 @@ def handout_files(course: Course) -> Files:
     if not any(task.probe is PlainProbe for task in course.tasks.values()):
         del files["trpo_lab/homework/checks/plain_probe.py"]
     for chapter in {task.chapter for task in TASKS.values() if task.name not in course.tasks}:
-        its_own = re.compile(rf"trpo_lab/(lesson|figures|homework/experiments)/{chapter}\b")
+        its_own = re.compile(rf"trpo_lab/(lesson|figures|homework/\w+)/{chapter}\b")
         files = {name: content for name, content in files.items() if not its_own.match(name)}
     books = {f"lab/{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
     files |= {name: f"{nbformat.writes(book)}\n".encode() for name, book in books.items()}

@@ -22,6 +22,7 @@ MAX_REPLY_BYTES = 16_000_000
 START_SECONDS = 180  # to import torch, on a slow disk
 SPARE_SECONDS = 60  # for imports, before we give up on a worker whose own clock has failed
 TRAINING_SECONDS = 300
+TRAINING_ALLOWANCE = 10  # an exercise that trains may take this many times as long as another
 REPLAY_ALLOWANCE = 3  # a whole file may take this many times as long as one statement
 TIMED_OUT, CRASHED, KILLED = "timed out", "crashed", "killed"
 # By exit code: its watchdog, or SIGPROF; or SIGHUP, SIGINT, SIGKILL or SIGTERM from outside.

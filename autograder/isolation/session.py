@@ -13,7 +13,7 @@ from trpo_lab.homework.checks.verdict import judge
 from trpo_lab.homework.exercise import MAX_NUMBERS, Behaviour, Case, Exercise, Finding, Value
 
 from ..replay.held import END, STATES, STRICTLY, Held
-from .runner import KILLED, REPLAY_ALLOWANCE, TRAINING_SECONDS, Runner, Stopped
+from .runner import KILLED, REPLAY_ALLOWANCE, TRAINING_ALLOWANCE, TRAINING_SECONDS, Runner, Stopped
 
 MAX_STOPS = 8  # statements of one file that may hang or end the worker
 TRIES = 3  # when something outside ends the worker
@@ -76,30 +76,34 @@ class Session:
         experiments if the public cases fail.
         """
         experiment = alone
+        seconds = self.runner.seconds * (TRAINING_ALLOWANCE if exercise.trains else 1)
 
         def ask(do: str, read: Callable[[Any], T], **more: Any) -> T:
             request = {"do": do, "version": version.key} | more
-            return self.runner.ask(request, self.runner.seconds, read)
+            return self.runner.ask(request, seconds, read)
 
-        def run(cases: list[Case], go_on: bool) -> list[Behaviour]:
+        def run(cases: list[Case], seconds: float | None = None) -> list[Behaviour]:
             def read(reply: Any) -> list[Behaviour]:
                 return [_behaviour(x) for x, _ in zip(reply, cases, strict=True)]
 
-            return ask("observe", read, cases=exercise.requests(cases), go_on=go_on)
+            return ask("observe", read, cases=exercise.requests(cases), seconds=seconds)
 
         def job() -> Observed:
             nonlocal experiment
             if alone or (version.document, version.moment) not in self.replayed:
                 self.restart()
                 self._replay(version.document, version.moment, drawing=alone)
-            public, measured = run(exercise.cases, go_on=False), []
-            if experiment and judge(exercise, public, "").status == "wrong":
+            public, measured = run(exercise.cases, seconds), list[Finding]()
+            is_wrong = judge(exercise, public, "").status == "wrong"
+            if is_wrong and not alone:  # it will be tried again
+                return Observed(public, measured, [])
+            if is_wrong and experiment:
                 try:
                     measured = ask("investigate", _findings, **exercise.investigation)
                 except Stopped:  # an experiment must cost no points: start again without
                     experiment = False
                     return job()
-            return Observed(public, measured, run(hidden, go_on=True) if hidden else [])
+            return Observed(public, measured, run(hidden) if hidden else [])
 
         return self._retrying(job)
 

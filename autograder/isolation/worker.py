@@ -122,9 +122,11 @@ class Worker:
             self.functions[document, until, name] = vars(replay.main).get(name)
         return {"held": versions.held, "repairs": replay.repairs, "problems": replay.problems}
 
-    def observe(self, version: list[Any], cases: list[dict[str, Any]], go_on: bool) -> Any:
-        """With `go_on`, these cases share their time with the ones before."""
-        self.watchdog.allow(self.left if go_on else self.config["seconds"])
+    def observe(
+        self, version: list[Any], cases: list[dict[str, Any]], seconds: float | None
+    ) -> Any:
+        """Without `seconds`, these cases share their time with the ones before."""
+        self.watchdog.allow(seconds or self.left)
         behaviours = observe(self.functions[tuple(version)], cases)
         self.left: float = self.watchdog.limit - self.watchdog.spent
         return behaviours

@@ -46,22 +46,7 @@
 # </details>
 
 # %% nbgrader={"grade_id": "setup", "locked": true} jupyter={"source_hidden": true}
-# Run this cell to check the set-up. On Colab, first upload the hand-out's zip (Files, on the left).
-import os
-import shutil
-import sys
-from glob import glob
-
-if "google.colab" in sys.modules and not glob("*/trpo_lab"):
-    for archive in glob("*.zip"):
-        shutil.unpack_archive(archive)
-for package in glob("*/trpo_lab") + glob("../trpo_lab") + glob("trpo_lab"):
-    sys.path.insert(0, os.path.abspath(package + "/.."))
-try:
-    from trpo_lab.lesson.ready import check_setup
-except ImportError:
-    raise RuntimeError("Unzip the whole hand-out. On Colab, upload its zip, and rerun.") from None
-check_setup("{{libraries}}")
+# {{setup}}
 
 # %% nbgrader={"grade_id": "imports", "locked": true}
 import numpy as np

@@ -7,9 +7,21 @@ from . import (
     cpo_step,
     fvp_autograd,
     fvp_finite_diff,
+    gae,
+    group_advantages,
     lagrange_update,
     linesearch,
+    my_trpo,
+    natural_step,
+    ppo_clip_loss,
+    repaired_loop,
+    sampled_kl,
 )
 
-_TRPO = (compute_surr_loss, compute_kl, fvp_finite_diff, fvp_autograd, cg, linesearch)
-TASKS = {module.TASK.name: module.TASK for module in (*_TRPO, lagrange_update, cpo_step)}
+_MODULES = (
+    *(compute_surr_loss, compute_kl, fvp_finite_diff, fvp_autograd, cg, linesearch),
+    *(lagrange_update, cpo_step),
+    *(gae, natural_step, my_trpo, repaired_loop),
+    *(ppo_clip_loss, sampled_kl, group_advantages),
+)
+TASKS = {module.TASK.name: module.TASK for module in _MODULES}

@@ -56,6 +56,7 @@ class Case:
     edge: bool = False  # failing only such cases costs a quarter of the exercise at the most
     rests_on: list[str] = field(default_factory=list)  # titles: if one fails, this is not charged
     shown: dict[str, dict[str, Any]] = field(default_factory=dict)  # input -> rows in its place
+    meaning: str = ""  # what a wrong result here tells, if no known mistake explains it
     expected: Behaviour = field(default_factory=Behaviour)
 
 
@@ -92,6 +93,7 @@ class Exercise:
     continuous: bool = True  # False if results come from a short list, and so agree by chance
     experiments: str = ""  # module:name of the list of its own experiments
     responses: dict[str, float] = field(default_factory=dict)  # see experiments/general.py
+    trains: bool = False  # a call takes long, and its result is random: it is made only once
 
     @property
     def investigation(self) -> dict[str, Any]:
@@ -109,7 +111,10 @@ class Exercise:
         forms = {(case.expected.kind, len(case.expected.shape)) for case in self.cases}
         form = forms.pop() if len(forms) == 1 else None
         shared = {"probe": self.probe, "defaults": first.defaults, "form": form}
-        return [shared | {"inputs": c.inputs, "dtype": c.dtype} for c in cases or self.cases]
+        return [
+            shared | {"inputs": case.inputs, "dtype": case.dtype, "once": self.trains}
+            for case in cases or self.cases
+        ]
 
     @classmethod
     def from_data(cls, data: dict[str, Any], number: int) -> "Exercise":

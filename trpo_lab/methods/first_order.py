@@ -1,6 +1,6 @@
 """Updates without a trust region, to compare TRPO with.
 
-They descend the same surrogate, through the same `compute_surr_loss`.
+Each reports its step in TRPO's terms: the fall in `compute_surr_loss`, and the KL.
 """
 
 from dataclasses import replace
@@ -44,7 +44,6 @@ class FirstOrderUpdate(GradientUpdate):
 
     def descend(self, fns: Functions, problem: Problem, g: Tensor, settings: Settings) -> Tensor:
         self.theta.copy_(problem.theta_old)
-        whole = loss_and_kl(fns, problem, settings)
         for _ in range(settings.epochs):
             for rows, share in problem.share.minibatches(
                 len(problem.obs), settings.minibatch, self.rng
@@ -56,10 +55,14 @@ class FirstOrderUpdate(GradientUpdate):
                     self.adam.step(
                         g * (settings.max_grad_norm / g.norm()).clamp(max=1), settings.lr
                     )
-            with torch.no_grad():
-                if not whole(self.theta)[1] <= settings.kl_slack * settings.max_kl:
-                    break
+            if self.is_far_enough(fns, problem, settings):
+                break
         return self.theta.clone()
+
+    @torch.no_grad()
+    def is_far_enough(self, fns: Functions, problem: Problem, settings: Settings) -> bool:
+        kl = loss_and_kl(fns, problem, settings)(self.theta)[1]
+        return not kl <= settings.kl_slack * settings.max_kl
 
     def gradient(self, fns: Functions, problem: Problem, settings: Settings) -> Tensor:
         measure = loss_and_kl(fns, problem, settings)
@@ -75,3 +78,24 @@ class FirstOrderUpdate(GradientUpdate):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.adam.load_state_dict(state)
+
+
+class PpoUpdate(FirstOrderUpdate):
+    """Epochs of Adam on the clipped surrogate (Schulman et al., 2017). Nothing limits the KL."""
+
+    def is_far_enough(self, fns: Functions, problem: Problem, settings: Settings) -> bool:
+        return False
+
+    def gradient(self, fns: Functions, problem: Problem, settings: Settings) -> Tensor:
+        old = problem.dists(problem.theta_old, problem.obs).log_prob(problem.acts)
+
+        def loss_and_entropy(theta: Tensor) -> tuple[Tensor, Tensor]:
+            new = problem.dists(theta, problem.obs)
+            loss = fns.further("ppo_clip_loss")(
+                old, new.log_prob(problem.acts), problem.advs, clip_range=settings.clip_range
+            )
+            entropy = new.entropy().mean()
+            return loss - settings.entropy_bonus * entropy, entropy
+
+        measure = problem.share.averaged(loss_and_entropy, len(problem.obs))
+        return value_and_grad(lambda theta: measure(theta)[0], self.theta)[1]

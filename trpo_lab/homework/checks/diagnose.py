@@ -31,6 +31,9 @@ def diagnose(
     named = [known] if known else []
     named += [m for m in _signalled(exercise, faults) if m is not known]
     found = [Diagnosis(m.name, m.message or said[m.name], known=True) for m in named]
+    for fault in _leading(faults) if not (known and known.behaviours) else ():
+        if fault.aspect == "value" and fault.case.meaning and not _signalled(exercise, [fault]):
+            found.append(Diagnosis(fault.case.title, fault.case.meaning))
     explained = {name for mistake in named for name in (mistake.name, *mistake.findings)}
     found += [Diagnosis(name, said[name]) for name in said if name not in explained][:MAX_MEASURED]
     for aspect in dict.fromkeys(fault.aspect for fault in faults):
@@ -74,8 +77,14 @@ def acting_alike(
     ]
 
 
+def _leading(faults: list[Fault]) -> list[Fault]:
+    """The wrong results of those cases that rest on no other that failed."""
+    wrong = [fault for fault in faults if fault.aspect not in CONVENTIONS]
+    return [f for f in wrong if not any(other.case.title in f.case.rests_on for other in wrong)]
+
+
 def _signalled(exercise: Exercise, faults: list[Fault]) -> list[Fingerprint]:
-    shown = [fault.actual.signs for fault in faults if fault.aspect not in CONVENTIONS]
+    shown = [fault.actual.signs for fault in _leading(faults)]
     return [m for m in exercise.mistakes if any(signs.get(m.sign) for signs in shown)]
 
 

@@ -29,7 +29,7 @@ MAX_TEXT = 600
 
 def observe(fn: Callable[..., Any], requests: list[dict[str, Any]]) -> list[Behaviour]:
     with undisturbed():
-        behaviours = [observe_one(fn, request, twice=i < 2) for i, request in enumerate(requests)]
+        behaviours = [observe_one(fn, x, i < 2 and not x["once"]) for i, x in enumerate(requests)]
     behaviours[0].defaults = defaults_of(fn)
     behaviours[0].unfinished = stubs.progress(inspect.unwrap(fn)) != stubs.WRITTEN
     return behaviours

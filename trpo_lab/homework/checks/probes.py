@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.distributions import Bernoulli, Categorical, Distribution, Independent, Normal
@@ -46,7 +47,8 @@ class Probe:
         return fn(*args, **self.options | changes)
 
     def tensor(self, name: str) -> Tensor:
-        self.watched[name] = torch.tensor(self.inputs[name], dtype=self.dtype)
+        dtype = torch.bool if np.array(self.inputs[name]).dtype == bool else self.dtype
+        self.watched[name] = torch.tensor(self.inputs[name], dtype=dtype)
         return self.watched[name]
 
     def changes(self) -> list[str]:
@@ -60,11 +62,13 @@ class Probe:
 
 
 class NumbersProbe(Probe):
-    """The inputs as they are, but a list becomes a tensor."""
+    """The inputs as they are, but a list becomes a tensor. Those named in `tracked` are leaves."""
 
     def arguments(self) -> dict[str, Any]:
-        given = {name: x for name, x in self.inputs.items() if name != "options"}
-        return {name: self.tensor(name) if isinstance(x, list) else x for name, x in given.items()}
+        given = {name: x for name, x in self.inputs.items() if name not in ("options", "tracked")}
+        args = {name: self.tensor(name) if isinstance(x, list) else x for name, x in given.items()}
+        self.leaves = {name: args[name].requires_grad_() for name in self.inputs.get("tracked", ())}
+        return args
 
 
 class KlProbe(Probe):

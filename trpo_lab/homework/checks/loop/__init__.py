@@ -1,0 +1,1 @@
+"""How the exercises of the chapter on the whole loop are called."""

@@ -1,0 +1,1 @@
+"""What the chapter on PPO and GRPO measures."""
