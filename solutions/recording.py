@@ -85,7 +85,7 @@ def fingerprints(
     """What each form of a mistake does on these cases, public or hidden."""
     found = []
     for form in mistake.forms:
-        wrong = form if callable(form) else load(task.answer(_edited(task, mistake, form)))
+        wrong = form if callable(form) else load(task.answer(edited(task, mistake.name, form)))
         behaviours, results = {}, observe(wrong, exercise.requests(cases))
         for case, seen in zip(cases, results, strict=True):
             if case.telling and any(f.aspect not in CONVENTIONS for f in faults_in(case, seen)):
@@ -102,10 +102,10 @@ def fingerprints(
     return found
 
 
-def _edited(task: Task, mistake: Mistake, edits: dict[str, str]) -> str:
+def edited(task: Task, mistake: str, edits: dict[str, str]) -> str:
     head, marker, body = task.definition.partition(BEGIN)
     for old, new in edits.items():
         if old not in body:
-            raise LabError(f"{task.name}, mistake {mistake.name}: the reference has no {old!r}.")
+            raise LabError(f"{task.name}, mistake {mistake}: the reference has no {old!r}.")
         body = body.replace(old, new)
     return head + marker + body

@@ -5,7 +5,10 @@ import pytest
 import torch
 from helpers import BLANK_NOTEBOOK, BLANK_PACKAGE, ROOT, write
 
+from solutions.tasks import TASKS
 from trpo_lab import load_functions
+from trpo_lab.functions import record_of
+from trpo_lab.homework.answers.load import load
 
 for name in [name for name in os.environ if name.startswith("TRPO_LAB")]:
     del os.environ[name]
@@ -24,6 +27,12 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def fns():
     return load_functions(solutions=True)
+
+
+@pytest.fixture(scope="session")
+def every():
+    """The reference answer to each exercise of each chapter."""
+    return record_of({name: load(task.answer()) for name, task in TASKS.items()})
 
 
 @pytest.fixture

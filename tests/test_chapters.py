@@ -6,7 +6,7 @@ import zipfile
 
 import nbformat
 import pytest
-from helpers import COURSE, RIGHT, WHOLE, answer_to, filled, grade, python, write
+from helpers import COURSE, RIGHT, SOLUTIONS, WHOLE, answer_to, filled, grade, python, write
 from nbclient import NotebookClient
 from nbgrader.api import Gradebook
 from test_kernel import SETUP, SUBMIT, shown
@@ -17,6 +17,7 @@ from autograder.course.notebooks import notebooks
 from autograder.course.release import handout_files, release
 from benchmarks.versions import COLAB
 from solutions.tasks import TASKS
+from trpo_lab import LabError
 from trpo_lab.cli import main
 from trpo_lab.figures.diagnosis import draw
 from trpo_lab.homework.answers.load import load
@@ -32,8 +33,9 @@ def course_of(folder, text):
     return open_course(write(folder, {"course.toml": text}))
 
 
-def chapter(course, **changes):
-    return filled(nbformat.writes(notebooks(course, "blank")["constraints"]), FURTHER | changes)
+def chapter(course, name="constraints", **changes):
+    answers = {task.name: answer_to(task.name) for task in TASKS.values() if task.chapter == name}
+    return filled(nbformat.writes(notebooks(course, "blank")[name]), answers | changes)
 
 
 def lesson(course):
@@ -46,6 +48,34 @@ def test_the_default_handout_holds_nothing_of_the_chapter():
     assert not any(b"def cpo_step" in x or b"def lagrange_update" in x for x in files.values())
     for text in FURTHER.values():
         assert any("a line of the reference" in x for x in leaks({"a.md": text.encode()}, COURSE))
+
+
+@pytest.mark.parametrize("name", ["loop", "ppo"])
+def test_a_handout_has_a_chapters_files_only_with_the_chapter(tmp_path, name):
+    files = handout_files(course_of(tmp_path, f'version = 1\nchapters = ["trpo", "{name}"]'))
+    added = files.keys() - handout_files(COURSE).keys()
+    names = [task.name for task in TASKS.values() if task.chapter == name]
+    assert all(name in file or file.rpartition("/")[2][:-5] in names for file in added)
+    assert not [x for x in files.keys() - added if f"/{name}" in x]
+    text = files[f"lab/{name}.ipynb"].decode()
+    assert f"Exercise 7: `{names[0]}`" in text and "{{" not in text
+    assert ("open-book" in text) == (name == "loop")
+    exec(files["trpo_lab/exercises.py"], stubs := {})
+    assert set(names) < stubs.keys()
+
+
+def test_exercises_are_numbered_in_the_order_of_the_chapters(tmp_path):
+    course = course_of(tmp_path, 'version = 1\nchapters = ["trpo", "ppo", "constraints"]')
+    assert list(course.tasks)[5::2] == ["linesearch", "sampled_kl", "lagrange_update"]
+
+
+def test_an_own_exercise_may_have_the_name_of_one_in_a_chapter_that_is_not_set(tmp_path):
+    text = (SOLUTIONS / "example.py").read_text(encoding="utf-8")
+    write(tmp_path, {"exercises/gae.py": text.replace("discounted_returns", "gae")})
+    course = course_of(tmp_path, "version = 1")
+    assert course.tasks["gae"].is_own and "lab/loop.ipynb" not in handout_files(course)
+    with pytest.raises(LabError, match="the kit uses the name gae"):
+        course_of(tmp_path, 'version = 1\nchapters = ["trpo", "loop"]')
 
 
 def test_a_course_has_its_chapters_points_numbers_and_hours(tmp_path):
@@ -102,22 +132,32 @@ def test_a_class_with_two_notebooks_each_is_graded(tmp_path):
     assert "They tie." in (tmp_path / "out/marking/c1.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.slow
-def test_the_chapter_runs_on_the_students_own_six(tmp_path):
-    course = course_of(tmp_path / "course", AFTER)
-    home = release(course, tmp_path / "handout").with_suffix("")
-    book = nbformat.from_dict(chapter(course))
-    code = [cell.source for cell in book.cells if cell.cell_type == "code"]
-    assert "of the first lesson" in shown(home / "lab", *code[:4])[-1]
+SHORTER = {
+    "constraints": "from trpo_lab.presets import PRESETS; PRESETS['PointCircle']['steps'] = 31_000",
+    "loop": "cartpole.train.__defaults__ = (3, 200, 0.02); experiments.compare.__defaults__ = ([0],)",
+    "ppo": "grpo.runs.__defaults__ = experiments.compare.__defaults__ = ([0],)",
+}
 
-    write(home, {"lab/trpo.ipynb": lesson(course), "lab/constraints.ipynb": chapter(course)})
-    shorter = "\nfrom trpo_lab.presets import PRESETS\nPRESETS['PointCircle']['steps'] = 31_000"
-    next(cell for cell in book.cells if cell.id == "imports").source += shorter
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "points", "pictures"), [("constraints", 130, 9), ("loop", 160, 7), ("ppo", 130, 8)]
+)
+def test_a_chapter_runs_on_the_students_own_six(tmp_path, name, points, pictures):
+    course = course_of(tmp_path / "course", f'version = 1\nchapters = ["trpo", "{name}"]')
+    home = release(course, tmp_path / "handout").with_suffix("")
+    book = nbformat.from_dict(chapter(course, name))
+    if name == "constraints":
+        code = [cell.source for cell in book.cells if cell.cell_type == "code"]
+        assert "of the first lesson" in shown(home / "lab", *code[:4])[-1]
+
+    write(home, {"lab/trpo.ipynb": lesson(course), f"lab/{name}.ipynb": chapter(course, name)})
+    next(cell for cell in book.cells if cell.id == "imports").source += f"\n{SHORTER[name]}"
     NotebookClient(book).execute(cwd=str(home / "lab"), env=dict(os.environ))
     outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
     printed = "".join(output.get("text", "") for output in outputs)
-    assert "130 / 130" in printed and "REFERENCE" not in printed
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 9
+    assert f"{points} / {points}" in printed and "REFERENCE" not in printed
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == pictures
     assert not [output for output in outputs if output.get("name") == "stderr"]
 
 

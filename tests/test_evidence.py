@@ -1,6 +1,7 @@
 """The grader is fair: right variants pass, wrong ones are caught and named, mutants die."""
 
 from dataclasses import replace
+from itertools import groupby, zip_longest
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ from solutions.recording import fingerprints
 from solutions.task import Task
 from solutions.tasks import TASKS
 from solutions.variants import variants
+from trpo_lab.functions import FURTHER, TRPO_NEEDS
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.charges import charges
 from trpo_lab.homework.checks.compare import all_faults, close
@@ -20,7 +22,8 @@ from trpo_lab.homework.checks.verdict import check
 from trpo_lab.presets import settings_for
 from trpo_lab.train import Trainer
 
-RIGHT, WRONG = variants("right"), variants("wrong")
+QUICK = [name for name, task in TASKS.items() if not task.trains]  # test_loop.py has the other
+RIGHT, WRONG = variants("right", QUICK), variants("wrong")
 EXERCISES = WHOLE.assignment.exercises
 # The contract leaves exact ties, and rounding at them, open. It lets y0 be computed again.
 EQUIVALENT_MUTANTS = {
@@ -36,7 +39,12 @@ EQUIVALENT_MUTANTS = {
     "c >= (2 * delta * s).sqrt() -> c > (2 * delta * s).sqrt()",
     "q - r ** 2 / s < tol * q -> q - r ** 2 / s <= tol * q",
     "(2 * delta - c ** 2 / s).clamp(min=0) -> 2 * delta - c ** 2 / s",
+    "errors.clone() -> errors",
+    "f_kl(point) <= max_kl -> f_kl(point) < max_kl",
+    "np.maximum(counts, 1) -> np.maximum(1, counts)",
+    "torch.minimum(w * advs, clipped * advs) -> torch.minimum(clipped * advs, w * advs)",
 }
+ONE_LINE_FOR_BOTH = [{"active", "recovery"}, {"termination", "truncation"}]
 
 
 def draw_hidden(secret):
@@ -53,10 +61,12 @@ def test_right_variants_earn_full_points_through_the_real_grader():
     assert len(RIGHT) >= 25
     with runner_for_strangers(rubric, warm=True) as runner:
         terms = WHOLE.terms("a secret")
-        for variant in RIGHT:
-            scores = assessed({"a.py": variant.source}, terms, runner).scores
-            most = rubric.most(variant.answer.exercise)
-            assert sum(score.points for score in scores) == most, variant.name
+        # One answer to each exercise at a time. Helpers of one name would clash, so a file each.
+        groups = [list(x) for _, x in groupby(RIGHT, lambda variant: variant.answer.exercise)]
+        for chosen in zip_longest(*groups):
+            files = {f"my_{v.answer.exercise}.py": v.source for v in chosen if v}
+            for score in assessed(files, terms, runner).scores:
+                assert score.points == score.most * (f"my_{score.exercise}.py" in files), score
 
 
 def test_right_variants_take_the_references_step_on_a_real_policy(fns):
@@ -65,9 +75,10 @@ def test_right_variants_take_the_references_step_on_a_real_policy(fns):
         env, options = "Pendulum-v1", {"steps": 256, "fvp": fvp, "damping": 0.1, "cg_iters": 3}
         if method := {"lagrange_update": "lagrangian", "cpo_step": "cpo"}.get(name):
             env, options = "PointCircle-v0", options | {"method": method, "cost_limit": 25}
+        options |= {"method": "ppo", "lr": 0.05, "epochs": 3} if name == "ppo_clip_loss" else {}
         return Trainer(env, functions, settings_for(env, **options)).iterate()["actual_improvement"]
 
-    for variant in RIGHT:
+    for variant in variants("right", [*TRPO_NEEDS, *FURTHER]):
         name = variant.answer.exercise
         theirs = replace(fns, **{name: load(variant.answer)})
         assert step(theirs, name) == pytest.approx(step(fns, name), rel=0.01), variant.name
@@ -96,13 +107,14 @@ def test_a_wrong_variant_costs_no_other_exercise_a_point():
             assert [score.exercise for score in scores if score.points < score.most] == [name]
 
 
-def test_only_equivalent_mutants_survive(fns):
-    survivors = [
-        m
-        for task in TASKS.values()
-        for m in mutants(task)
-        if check(EXERCISES[m.answer.exercise], load(m.answer), "").status == "passed"
-    ]
+def test_only_equivalent_mutants_survive_and_one_fault_costs_one_part(fns):
+    survivors = []
+    for wrong in [*WRONG, *(mutant for name in QUICK for mutant in mutants(TASKS[name]))]:
+        exercise = EXERCISES[wrong.answer.exercise]
+        lost = charges(all_faults(exercise.cases, observe(load(wrong.answer), exercise.requests())))
+        survivors += [wrong] * (not lost)
+        is_shared = any(parts <= lost.keys() for parts in ONE_LINE_FOR_BOTH)
+        assert len(lost) <= 1 or is_shared or not lost["core"].edge, (wrong.name, lost)
     assert {mutant.name for mutant in survivors} == EQUIVALENT_MUTANTS
     generator = torch.Generator().manual_seed(0)
     for _ in range(200):
@@ -118,7 +130,7 @@ def test_only_equivalent_mutants_survive(fns):
             "lagrange_update": (a, shrink, accept, tol),
             "cpo_step": (A @ dx, A @ b, dx, b, 8 * accept - 4, a),
         }
-        for mutant in survivors:
+        for mutant in (x for x in survivors if x.answer.exercise in calls):  # the rest are plain
             name = mutant.answer.exercise
             results = (f(*calls[name]) for f in (load(mutant.answer), getattr(fns, name)))
             torch.testing.assert_close(*results, rtol=0, atol=0)
@@ -152,7 +164,7 @@ def test_every_operator_of_python_has_a_mutant(tmp_path):
 
 def test_hidden_cases_depend_on_the_secret_alone():
     first, again, other = draw_hidden("2026"), draw_hidden("2026"), draw_hidden("2027")
-    assert first == again
+    assert repr(first) == repr(again)  # a mistake may give NaN
     for name in EXERCISES:
         for one, two in zip(first[name].cases, other[name].cases, strict=True):
             assert (one.title, one.part) == (two.title, two.part) and one.inputs != two.inputs
@@ -167,7 +179,7 @@ def nudged(data, factor):
 
 
 @pytest.mark.parametrize("ulps", [-3, 1, 2, 5])
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name", QUICK)
 def test_no_stored_mistake_is_made_of_rounding_error(name, ulps):
     """Another processor rounds otherwise. A nudge to the inputs' last digits stands in for it."""
     task, exercise = TASKS[name], EXERCISES[name]

@@ -130,8 +130,10 @@ def test_two_known_mistakes_at_once_are_never_taken_for_a_third(name):
 
 @pytest.mark.slow
 def test_no_answer_written_without_sight_of_the_checks_is_left_without_a_lead():
-    for answer in (answer for name in "abcdef" for answer in read_set(name)):
-        verdict = check(WHOLE.assignment.exercises[answer["exercise"]], defined(answer), "")
+    for answer in (answer for name in "abcdefg" for answer in read_set(name)):
+        if (exercise := WHOLE.assignment.exercises[answer["exercise"]]).trains:
+            continue  # each probe has a meaning of its own
+        verdict = check(exercise, defined(answer), "")
         assert all(x.message and x.name != "value" for x in verdict.diagnoses), answer["name"]
 
 

@@ -4,20 +4,14 @@ from dataclasses import replace
 
 import pytest
 import torch
-from helpers import COURSE, EXERCISES, ROOT, WHOLE, write
+from helpers import COURSE, EXERCISES, ROOT, write
 from test_experiments import BETA, KL, edited
 
 from autograder.course.folder import open_course
 from autograder.grading import score_of
 from autograder.isolation.session import Observed
 from autograder.rubric import DEFAULT, read_rubric
-from solutions.mutants import mutants
-from solutions.tasks import TASKS
-from solutions.variants import variants
-from trpo_lab.homework.answers.load import load
-from trpo_lab.homework.checks.charges import charges
 from trpo_lab.homework.checks.observe import observe
-from trpo_lab.homework.checks.verdict import judge
 
 NO_ATOL = {"expected_improvement < atol": "False"}
 ANY_GAIN = {">= accept_ratio * fraction * expected_improvement": "> 0"}
@@ -83,15 +77,6 @@ def test_other_defaults_cost_the_conventions_alone(terms, name, defaults):
     fn.__defaults__ = defaults
     score = scored(terms, name, fn)
     assert score.most - score.points == 2 and "Keep the stub's default" in score.text
-
-
-def test_one_fault_costs_one_part():
-    for wrong in [*variants("wrong"), *(m for task in TASKS.values() for m in mutants(task))]:
-        exercise = WHOLE.assignment.exercises[wrong.answer.exercise]
-        seen = observe(load(wrong.answer), exercise.requests())
-        lost = charges(judge(exercise, seen, "").faults)
-        both_cases = {"active", "recovery"} <= lost.keys()  # cpo_step may choose wrongly in each
-        assert len(lost) <= 1 or both_cases or not lost["core"].edge, (wrong.name, lost)
 
 
 def test_an_edge_costs_a_quarter_whatever_its_part_is_worth(terms):

@@ -135,6 +135,7 @@ VARIANTS = [
     ("CartPole-v1", {"fisher_fraction": 0.001, "critic_minibatch": 2, "critic_epochs": 1}),
     ("Pendulum-v1", {"use_sde": True, "critic": "lstm", "lstm_iters": 2, "workers": 2}),
     ("CartPole-v1", {"method": "first_order", "minibatch": 40, "critic": "time"}),
+    ("CartPole-v1", {"method": "ppo", "minibatch": 40, "epochs": 2, "critic": "time"}),
     ("CartPole-v1", {"method": "gradient", "critic": "lbfgs"}),
     ("PointCircle-v0", {"method": "lagrangian", "cost_limit": 5} | CIRCLE),
     ("PointCircle-v0", {"method": "cpo", "cost_limit": 20} | CIRCLE),

@@ -1,6 +1,7 @@
 """One TRPO step: against independent calculations, and on degenerate batches."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -43,16 +44,36 @@ def test_the_natural_gradient_step_matches_dense_linear_algebra(fns, fvp):
 @pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
 def test_our_step_agrees_with_sb3_contrib(fns, env):
     sb3_contrib = pytest.importorskip("sb3_contrib")
+    ours = {"damping": 0.1, "cg_iters": 10, "max_kl": 0.01, "accept_ratio": 0, "fisher_fraction": 1}
+    theirs = partial(sb3_contrib.TRPO, cg_max_steps=10, cg_damping=0.1, target_kl=0.01)
+    require_the_same_update(fns, env, ours, theirs)
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
+def test_our_ppo_update_agrees_with_stable_baselines3(fns, env):
+    sb3 = pytest.importorskip("stable_baselines3")
+    ours = {"method": "ppo", "epochs": 12, "lr": 0.02, "entropy_bonus": 0.01, "max_grad_norm": 0.1}
+    options = {"n_epochs": 12, "learning_rate": 0.02, "ent_coef": 0.01, "max_grad_norm": 0.1}
+
+    def theirs(*args, policy_kwargs, **more):
+        policy_kwargs["optimizer_kwargs"] = {"eps": 1e-8}
+        return sb3.PPO(*args, policy_kwargs=policy_kwargs, vf_coef=0, **options | more)
+
+    logged = require_the_same_update(fns, env, ours, theirs).logger.name_to_value
+    assert logged["train/clip_fraction"] > 0.02
+
+
+def require_the_same_update(fns, env, ours, make_model):
+    """From the same weights, on the same batch."""
     from stable_baselines3.common.logger import Logger
 
-    shared = {"hidden": (8,), "damping": 0.1, "cg_iters": 10, "max_kl": 0.01, "accept_ratio": 0}
-    settings = settings_for(None, n_envs=4, horizon=64, fisher_fraction=1, **shared)
+    settings = settings_for(None, n_envs=4, horizon=64, hidden=(8,), **ours)
     trainer = Trainer(env, fns, settings)
     problem = trainer.estimate(trainer.collector.collect(64))[0]
     n, arch = len(problem.obs), {"net_arch": {"pi": [8], "vf": [8]}}
-    model = sb3_contrib.TRPO(
-        "MlpPolicy", env, n_steps=n, batch_size=n, cg_max_steps=10, cg_damping=0.1, target_kl=0.01,
-        normalize_advantage=False, policy_kwargs=arch, device="cpu",
+    model = make_model(
+        "MlpPolicy", env, n_steps=n, batch_size=n, normalize_advantage=False, policy_kwargs=arch,
+        device="cpu",
     )  # fmt: skip
     theirs = [model.policy.log_std] if env == "Pendulum-v1" else []
     theirs += [
@@ -67,8 +88,9 @@ def test_our_step_agrees_with_sb3_contrib(fns, env):
     model.set_logger(Logger(None, []))
     model.train()
     their_step = torch.nn.utils.parameters_to_vector(theirs).detach() - problem.theta_old
-    our_step = trpo_step(fns, problem, settings).theta - problem.theta_old
+    our_step = trainer.update(fns, problem, settings).theta - problem.theta_old
     assert (our_step - their_step).norm() < 1e-3 * their_step.norm() and their_step.norm() > 0.01
+    return model
 
 
 def spoilt(fns, problem):
@@ -106,7 +128,7 @@ def test_a_refused_step_leaves_the_trainers_policy_alone(fns):
     assert torch.equal(trainer.policy.theta(), before)
 
 
-@pytest.mark.parametrize("method", ["trpo", "natural", "gradient", "first_order"])
+@pytest.mark.parametrize("method", ["trpo", "natural", "gradient", "first_order", "ppo"])
 @pytest.mark.parametrize("critic", ["time", "linear", "adam", "lbfgs"])
 @pytest.mark.parametrize("normalize", [True, False])
 def test_one_sample_batches_never_corrupt_anything(fns, method, critic, normalize):

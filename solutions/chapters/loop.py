@@ -17,7 +17,7 @@
 #
 # In the first lesson you wrote six pieces, and our trainer joined them. Could you now write TRPO with no trainer at all? This chapter has what was left out: the advantages, the step and the loop. It also has the skill that they need most. Wrong RL code seldom crashes: it learns a little worse, and you must know how to make it confess.
 #
-# You will write four functions, and train CartPole with nothing but your own code. Allow about three hours.
+# You will write four functions, and train CartPole with nothing but your own code. Allow about three hours, or four if torch's modules are new to you.
 #
 # | part | the question | you write | time |
 # |:--|:--|:--|:--|
@@ -108,7 +108,7 @@ from solutions.exercises import gae
 # %% [markdown]
 # The critic is fitted to $V(s_t) + \mathrm{Adv}_t$, so a mistake in the advantages becomes a mistake in the values.
 #
-# **Predict.** A world has one state, and each step pays 1, for ever. With $\gamma = 0.9$, it is worth 10. We cut it into episodes with a time limit, and report each cut as `terminated`. What does the critic learn, if the limit is 10 steps?
+# **Predict.** A world has one state, and each step pays 1, for ever. With $\gamma = 0.9$, it is worth 10. We cut it into episodes with a time limit, and report each cut as `terminated`. What does the critic learn, if the limit is 10 steps? (Here $\lambda = 0.95$.)
 
 # %%
 mine = my_functions(globals(), "gae")
@@ -119,7 +119,7 @@ draw.time_limits(LIMITS, learnt, true=10)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# About 4.3. It learns a world that may end at any moment, as it cannot see the clock. Even with a limit of 100, ten times the discount's horizon, it is 9% short. Told the truth, it is right at every limit.
+# About 4.3. It cannot see the clock, so it learns about the mean of what is left of an episode, over its ten steps. Even with a limit of 100, ten times the discount's horizon, it is 9% short. With `truncated`, it is right at every limit.
 #
 # </details>
 #
@@ -127,19 +127,21 @@ draw.time_limits(LIMITS, learnt, true=10)
 #
 # In the two-state problem of the first lesson, we know the true advantages. Here a policy stays in state 1 with probability 0.7, and in state 2 with 0.9. We list every way in which ten steps can go, give them all to your `gae`, and weight each by its probability. So the *bias* (how far the mean estimate is from the truth) and the *variance* are exact. An error that both actions of a state share is not counted, as it is only a baseline.
 #
-# **Predict.** One critic is perfect, one gives every state 0, and one has the two states' values swapped. For each, which $\lambda$ makes the mean of ten samples most accurate?
+# **Predict.** One critic is perfect, one gives every state 0, and one has the two states' values swapped. For each, which $\lambda$ makes the mean of three samples most accurate?
 
 # %%
 LAMS = np.linspace(0, 1, 21)
 critics = {"perfect": exact.VALUES, "always 0": 0 * exact.VALUES, "swapped": exact.VALUES.flip(0)}
 mine = my_functions(globals(), "gae")
 trade = {name: exact.bias_and_variance(mine, x, LAMS) for name, x in critics.items()}
-draw.trade_off(LAMS, trade, samples=10)
+draw.trade_off(LAMS, trade, samples=3)
 
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
 # With a perfect critic, $\lambda = 0$: there is no bias at any $\lambda$, and looking further only adds the noise of later actions. With a wrong one, the bias falls as $\lambda$ grows and the variance rises, so the best is in between. The worse the critic, the nearer that is to 1.
+#
+# A wrong critic need not add variance. These two understate the gap between the states, and so the effect of later actions, which is what the noise is. And the bias at $\lambda = 1$ is not quite 0, as the critic still comes in after the tenth step. By then the first action hardly matters.
 #
 # </details>
 #
@@ -151,7 +153,7 @@ draw.trade_off(LAMS, trade, samples=10)
 # *Marking notes: 1 for the telescoping; 1 for $V(s_t)$ being only a baseline; 1 for the direction, with the reason that variance averages out and bias does not.*
 
 # %% [markdown]
-# **Predict.** Now with samples, and a critic that starts from nothing. The lab's trainer runs Pendulum with three values of $\lambda$. Which is the worst? (`with_trpo=True` fetches your six functions of the first lesson.)
+# **Predict.** Now with samples, and a critic that starts from nothing. The lab's trainer runs Pendulum with three values of $\lambda$. Which is the worst? The curves begin when the first whole episodes end. (`with_trpo=True` fetches your six functions of the first lesson.)
 
 # %%
 mine = my_functions(globals(), with_trpo=True)
@@ -224,12 +226,12 @@ geometry.climbs(walks, two_state.landscape(), two_state.BEST_RETURN)
 # | a discount | three steps, and only the last pays | $\gamma$, and the next state's value |
 # | a time limit | endless, and cut off after two steps | the observation and the flags at a cut |
 # | the trust region | one step, and one update | that update's KL is nearly $\delta$ |
-# | an action's credit | the right action pays one step later | the advantages reach the right actions |
+# | an action's credit | the best action pays one step later | each action gets its own advantage |
 # | a continuous action | one step, with a best action in the plane | a Gaussian policy, with a learnt std |
 #
 # The check trains your function on each, for a few batches of 64 steps, and compares the result with the truth. It takes a few seconds. The probes are in [environments.py](../trpo_lab/homework/checks/loop/environments.py), and are worth keeping for your own projects.
 #
-# **Work in the order of the table,** and run the check as you go. The first three probes pass with a policy that never changes. You may put helper functions and classes above `my_trpo`, in its cell. Call your earlier answers through the argument `fns`, as in `fns.gae(...)` and `fns.natural_step(fns, ...)`. The check lends crude stand-ins there, and in part 4 you get your own.
+# **Work in the order of the table,** and run the check as you go. The first three probes pass with a policy that never changes, so write its step last. You may put helper functions and classes above `my_trpo`, in its cell. Call your earlier answers through the argument `fns`, as in `fns.gae(...)` and `fns.natural_step(fns, ...)`. The check lends crude stand-ins there, and in part 4 you get your own.
 #
 # ### Exercise {{my_trpo}}: `my_trpo`
 #
@@ -274,14 +276,14 @@ from solutions.exercises import my_trpo
 # **Question.** A colleague's loop passes all six probes. Name a real bug that it could still have, and design a seventh probe for it: give the environment, the right result, and what the buggy loop would give.
 
 # %% [markdown] nbgrader={"grade_id": "l2", "grade": true, "solution": true, "points": 3}
-# Many answers are right. The loop might reset the environment at the start of each batch, and so never see the late part of a long episode: let an episode have 100 steps, with a batch of 64, and pay only at the last. The value of the late states should be near that reward, and would stay near 0. Or a Gaussian policy's mean might ignore the observation, which the continuous probe cannot see, as it has one state: give it two states with opposite best actions, and the buggy mean stays between them. Or the loop might store the action after clipping it: put the best action just inside a narrow Box, and compare the mean and the std with those of a right loop.
+# Many answers are right. The loop might reset the environment at the start of each batch, and so never see the late part of a long episode: let an episode have 100 steps, with a batch of 64, and pay only at the last. The value of the late states should be near that reward, and would stay near 0. Or a Gaussian policy's mean might ignore the observation, which the continuous probe cannot see, as it has one state: give it two states with opposite best actions, and the buggy mean stays between them.
 #
 # *Marking notes: 1 for a bug that the six probes do miss; 1 for an environment that isolates it; 1 for stating both outcomes.*
 
 # %% [markdown]
 # ## 4. CartPole
 #
-# Here `fns` holds your own eight functions, and none of the lab's trainer takes part. Each run has 20 iterations of 600 steps, and takes some seconds.
+# Here `fns` holds your own eight functions, and none of the lab's trainer takes part. Each run has 20 iterations of 600 steps, with `max_kl=0.02`, and takes some seconds.
 #
 # **Predict.** A random policy lasts about 20 steps. How far do you get with 12,000 steps of experience?
 
@@ -333,7 +335,7 @@ draw.almost({"broken_loop": market.curves(broken_loop, episodes=200)}, market.BE
 #
 # *20 minutes. Difficulty ●●○*
 #
-# Copy the body of `broken_loop` here, find the bug, and mend it. Hunt by experiment, and keep notes: the next question asks how you found it. `market.Collect(episodes, seed)` makes a `collect` for 5 states and 3 actions, and you can write your own. The check says whether the loop is right, but not where it is wrong.
+# Copy the body of `broken_loop` here, find the bug, and mend it. Hunt by experiment: the next question asks for a measurement that shows it. `market.Collect(episodes, seed)` makes a `collect` for 5 states and 3 actions, and you can write your own. The check says whether the loop is right, and does not name the bug.
 #
 # <details><summary>Hint 1: where to begin</summary>
 #
@@ -370,7 +372,7 @@ draw.almost({name: market.curves(x) for name, x in loops.items()}, market.BEST_R
 # %% [markdown] tags=["ending"]
 # ### Where it leads
 #
-# Your `my_trpo` runs on any environment with vectors for observations. Pendulum needs some tens of thousands of steps, so step several environments at once first. [train.py](../trpo_lab/train.py) shows what else a trainer gathers with use.
+# Your `my_trpo` runs on any environment with vectors for observations. Pendulum needs some tens of thousands of steps, so step several environments at once first. [train.py](../trpo_lab/train.py) shows what else a full trainer does.
 #
 # ### References
 #
@@ -389,7 +391,7 @@ draw.almost({name: market.curves(x) for name, x in loops.items()}, market.BEST_R
 # | "backward through the graph a second time" | The critic's targets were computed with gradients. |
 # | "must have the same dtype" | NumPy made float64 of a list. Convert it to float32. |
 # | "Refused: ..." | The check has seen your function break its docstring, and says how. |
-# | Several probes fail | Mend the first. The others often follow. |
+# | Several probes fail | Mend the first. The others often follow. If you call `gae` or `natural_step` without `fns.`, their mistakes count here too. |
 # | The values are on their way, and do not arrive | Fit the critic for longer, or with a higher learning rate. |
 
 # %% [markdown] tags=["submit"]

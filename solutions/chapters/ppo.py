@@ -41,7 +41,6 @@ from torch import Tensor
 
 from trpo_lab import my_functions, test_once
 from trpo_lab.figures import ppo as draw
-from trpo_lab.figures import training
 from trpo_lab.lesson import display as show
 from trpo_lab.lesson import experiments
 from trpo_lab.lesson.ppo import exact, grpo, tokens
@@ -121,17 +120,17 @@ draw.plateaus({f"from {x}": exact.Clipped(mine, x).picture() for x in ((0.5, 0.5
 #
 # </details>
 #
-# **Question.** In state 1 of the second picture, the old policy stays with probability 0.9. For which new probabilities is the term for staying clipped? And that for switching? Use this to show that the maximum of the clipped objective has an infinite $\mathrm{KL}(\pi_\text{old} \,\|\, \pi_\theta)$. What, then, keeps PPO's steps small in practice?
+# **Question.** In state 1 of the second picture, the old policy stays with probability 0.9. For which new probabilities is the term for staying flat? And that for switching? Use this to show that the maximum of the clipped objective has an infinite $\mathrm{KL}(\pi_\text{old} \,\|\, \pi_\theta)$. What, then, keeps PPO's steps small in practice?
 
 # %% [markdown] nbgrader={"grade_id": "p1", "grade": true, "solution": true, "points": 3}
-# Staying has a positive advantage, so it is clipped once $p / 0.9 > 1.2$. That needs $p > 1.08$, so it never is. Switching has a negative advantage, and is clipped once $(1 - p) / 0.1 < 0.8$, that is for $p > 0.92$. Beyond there the switching term is constant, and the staying term still rises, so the maximum is at $p = 1$. The KL holds $0.1 \log(0.1 / (1 - p))$, which is infinite there. PPO's steps are small because it does not maximise its objective: the learning rate, the number of epochs and often an early stop on the KL end the climb.
+# Staying has a positive advantage, so its term is flat once $p / 0.9 > 1.2$. That needs $p > 1.08$, so it never is. Switching has a negative advantage, and its term is flat once $(1 - p) / 0.1 < 0.8$, that is for $p > 0.92$. Beyond there the switching term is constant, and the staying term still rises, so the maximum is at $p = 1$. The KL holds $0.1 \log(0.1 / (1 - p))$, which is infinite there. PPO's steps are small because it does not maximise its objective: the learning rate, the number of epochs and often an early stop on the KL end the climb.
 #
 # *Marking notes: 1 for both thresholds; 1 for the maximum at $p = 1$ and the KL's infinite term; 1 for the limited optimisation.*
 
 # %% [markdown]
 # ## 2. PPO in the trainer
 #
-# `method="ppo"` keeps the batches, the advantages and the critic. In place of the TRPO step, it runs six epochs of Adam on your loss. The update is in [first_order.py](../trpo_lab/methods/first_order.py), and needs no Fisher matrix, CG or line search.
+# `method="ppo"` keeps the batches, the advantages and the critic. In place of the TRPO step, it runs six epochs of Adam on your loss, with the usual safeguards: the gradient's length is capped, and the learning rate falls to 0 over the run. The update is in [first_order.py](../trpo_lab/methods/first_order.py), and needs no Fisher matrix, CG or line search.
 #
 # **Predict.** TRPO, PPO, and PPO without its clipping train Pendulum. Which learn? Whose steps have the largest KL?
 
@@ -139,15 +138,12 @@ draw.plateaus({f"from {x}": exact.Clipped(mine, x).picture() for x in ((0.5, 0.5
 mine = my_functions(globals(), "ppo_clip_loss", with_trpo=True)
 methods = {"TRPO": {}, "PPO": {"method": "ppo"}, "unclipped": {"method": "ppo", "clip_range": 1e6}}
 pendulums = experiments.compare(mine, "Pendulum-v1", methods, steps=70_000)
-picture = training.learning_curves(pendulums, "Pendulum-v1", ["return", "kl", "ratio_max"])
-for panel in picture.axes[1:]:
-    panel.set_yscale("log")
-picture
+draw.step_sizes(pendulums)
 
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# TRPO and PPO both learn. TRPO's KL follows its limit, which this preset lowers as it goes. PPO's is whatever comes out, and its largest ratios are well beyond 1.2, as part 1 said that they may be. But clipping does a great deal. Without it, the largest steps are many times larger, and little is learnt.
+# TRPO and PPO both learn. TRPO's KL follows its limit, which this preset lowers as it goes. PPO's is whatever comes out, and its largest ratios are well beyond 1.2, as part 1 said that they may be. (TRPO's are larger still: it bounds the mean KL, and no single ratio.) But clipping does a great deal. Without it, the largest steps are many times larger, and little is learnt.
 #
 # </details>
 #
@@ -190,7 +186,7 @@ picture
 from solutions.exercises import sampled_kl
 
 # %% [markdown]
-# Here $p$ and $q$ are two bells over 41 tokens, which we move apart. We give your function every token, and weight each by $p$. So the mean and the std of each estimate are exact, and can be set beside your `compute_kl` of the first lesson.
+# Here $p$ and $q$ are two bell-shaped distributions over 41 tokens, which we move apart. We give your function every token, and weight each by $p$. So the mean and the std of each estimate are exact, and can be set beside your `compute_kl` of the first lesson.
 #
 # **Predict.** Is $k_3$ always the less noisy?
 
@@ -206,7 +202,7 @@ draw.estimators(found)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# No. Both are unbiased at every distance. Between nearby distributions $k_3$ is far better: at a KL of 0.001, $k_1$ needs hundreds of times as many samples. But beyond a KL of about 0.7, $k_3$ is the worse, and soon by a great deal.
+# No. Both are unbiased at every distance. Between nearby distributions $k_3$ is far better: at a KL of 0.001, $k_1$ needs about a thousand times as many samples. But beyond a KL of about 0.6, $k_3$ is the worse, and soon by a great deal.
 #
 # </details>
 #
@@ -222,13 +218,13 @@ draw.estimators(found)
 #
 # A language model is a policy. Its state is the prompt and the tokens so far, its action is the next token, and the reward comes once, for the whole answer.
 #
-# Ours has five tokens: `0`, `1`, `2`, `3` and `!`. A prompt is one of the numbers 3, 5, 7 and 9, and a right answer is four digits that add up to it. So a prompt has $5^4 = 625$ answers. We can list them all, and every reward and KL that is plotted below is exact. The learning itself sees only samples. It starts from a *reference* model, which picks digits at random and hardly ever says `!`. That is right 11.5% of the time.
+# Ours has five tokens: `0`, `1`, `2`, `3` and `!`. A prompt is one of the numbers 3, 5, 7 and 9. An answer is four tokens, so there are $5^4 = 625$. A right one is four digits that add up to the prompt. We can list all the answers, so every reward and KL that is plotted below is exact. The learning itself sees only samples. It starts from a *reference* model, which picks digits at random and hardly ever says `!`. That is right 11.5% of the time.
 #
 # For a real model, a critic is a second network of the same size. Group Relative Policy Optimization (GRPO; Shao et al., 2024) has none. It samples a *group* of $G$ answers to each prompt, and compares each with the others:
 #
 # $$\mathrm{Adv}_i = \frac{r_i - \operatorname{mean}(r_1, \dots, r_G)}{\operatorname{std}(r_1, \dots, r_G)}.$$
 #
-# The paper does not say which std, or what to do if it is 0. We follow the common code, TRL's, in both.
+# The paper does not say which std, or what to do if it is 0. We follow Hugging Face's library TRL in both. Our groups have $G = 32$.
 #
 # ### Exercise {{group_advantages}}: `group_advantages`
 #
@@ -263,17 +259,17 @@ from solutions.exercises import group_advantages
 #
 # $$L = L_\text{clip} + \beta \cdot \operatorname{mean}\big(k_3\big), \qquad \text{with } p = \pi_\theta \text{ and } q = \pi_\text{ref}.$$
 #
-# That is all three of your functions. Here is the loss; the loop round it is in [grpo.py](../trpo_lab/lesson/ppo/grpo.py).
+# That is all three of your functions. Here is the loss; the training loop is in [grpo.py](../trpo_lab/lesson/ppo/grpo.py).
 
 # %%
 show.source(grpo.grpo_loss)
 
 # %% [markdown]
-# So there are now two KLs, and they are easily confused. The clipping stands in for TRPO's, the KL to the *last* policy. The penalty is on the KL to the *reference*, which never moves.
+# So there are now two KLs, and they are easily confused. The clipping stands in for TRPO's, the KL to the *last* policy. The penalty is on the KL to the *reference*, which stays where it is. (The paper also has an iterative form, which resets it now and then.)
 #
-# The tokens are just a batch of states and actions, so your TRPO step can take the place of Adam. The plots show the KLs of whole answers, for which its limit is about 0.02. The damping keeps it well inside that.
+# The tokens are just a batch of states and actions, so your TRPO step can take the place of Adam. Its limit is 0.005 for a token, and so about 0.02 for a whole answer, which is what the plots show. Its steps stay well inside that, as we damp the Fisher matrix heavily. Each line is the mean of three runs, and each band their range.
 #
-# **Predict.** We train on the true reward, with $\beta = 0$. If each of 150 updates has a KL of about 0.002 to the last policy, how large is the KL to the reference at the end? Is it 0.3?
+# **Predict.** We train on the true reward, with $\beta = 0$. GRPO's 150 updates have KLs to the last policy that add up to about 0.2. Is that its KL to the reference at the end?
 
 # %%
 mine = my_functions(globals(), "ppo_clip_loss", "sampled_kl", "group_advantages", with_trpo=True)
@@ -286,7 +282,7 @@ draw.curves(honest, "true reward", *KLS)
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# It is 3 or 4, many times the sum of the steps. A KL is like a *squared* distance: $n$ equal steps in one direction give $n^2$ times the KL of one. So small steps say nothing about where a policy ends.
+# No: that is 3 or 4. A KL is like a *squared* distance: $n$ equal steps in one direction give $n^2$ times the KL of one. These steps are partly noise, and the path bends, so it is less than that. But small steps do not keep a policy near its start.
 #
 # Both methods learn to add up, with no critic. GRPO's steps die away at the end, as a group in which every answer is right has no advantages.
 #
@@ -316,7 +312,7 @@ draw.curves(fooled, "flawed reward", "true reward", *KLS)
 #
 # The KL to the *reference* did see it: the exploit lies far from there. So make that KL cost something. There are two common ways.
 #
-# - **$k_1$ in the reward** (Ziegler et al., 2019): subtract $\beta k_1$ from each answer's reward, before the advantages. Its expected gradient is that of $\mathbb{E}[r] - \beta\, \mathrm{KL}(\pi_\theta \,\|\, \pi_\text{ref})$. The maximum of that is $\pi(x) \propto \pi_\text{ref}(x)\, e^{r(x) / \beta}$.
+# - **$k_1$ in the reward** (Ziegler et al., 2019): subtract $\beta k_1$ from each answer's reward, before the advantages. Apart from the division by each group's std, its expected gradient is that of $\mathbb{E}[r] - \beta\, \mathrm{KL}(\pi_\theta \,\|\, \pi_\text{ref})$. The maximum of that is $\pi(x) \propto \pi_\text{ref}(x)\, e^{r(x) / \beta}$.
 # - **$k_3$ in the loss**, as in GRPO, whose paper has $\beta = 0.04$.
 #
 # **Predict.** For each, is there a $\beta$ that keeps most of the true gain, and stops the exploit?
@@ -340,9 +336,9 @@ draw.curves(in_loss, "flawed reward", "true reward", "KL to the reference")
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# In the reward, yes: $\beta = 0.25$ holds the true reward near 0.8. A smaller one lets the exploit through, and a larger one stops the learning too. The penalty cannot tell good changes from bad. It works here because adding up is near the reference, and the exploit is far from it.
+# In the reward, yes: $\beta = 0.25$ holds the true reward near 0.8, and the maximum of the formula above has 0.79. A smaller one lets the exploit through, and a larger one stops most of the learning too. The penalty cannot tell good changes from bad. It works here because adding up is near the reference, and the exploit is far from it.
 #
-# In the loss, none of these does as well. A $\beta$ that is large enough to hold the exploit back gives up about half of the true reward, or more. The two $\beta$s are not even in the same units: one is set against rewards, and the other against standardised advantages. And the two penalties pull in different ways.
+# In the loss, none of these does as well. A $\beta$ that is large enough to hold the exploit back gives up about half of the true reward, or more. The two $\beta$s are not even in the same units: one is set against rewards, and the other against standardised advantages. And the two penalties pull in different ways, as the next question shows.
 #
 # </details>
 #
@@ -366,13 +362,13 @@ draw.curves(in_loss, "flawed reward", "true reward", "KL to the reference")
 #
 # | | GRPO, as in the paper | others |
 # |:--|:--|:--|
-# | the std of a group | divides by it | Dr. GRPO does not, as it gives more weight to prompts that are very easy or very hard. That is your `scale=False`. |
-# | answers of unequal length | a mean over each answer's tokens, and then over answers | That makes a token of a long answer count for less. DAPO takes one mean over all tokens, and Dr. GRPO divides by a constant. Our answers have one length, so all three agree. |
+# | the std of a group | divides by it | Dividing gives more weight to prompts that are very easy or very hard, so Dr. GRPO does not. That is your `scale=False`. |
+# | answers of unequal length | a mean over each answer's tokens, and then over answers, so a token of a long answer counts for less | DAPO takes one mean over all tokens, and Dr. GRPO divides by a constant. Our answers have one length, so all three agree. |
 # | the clip | the same on both sides | DAPO allows 0.28 upwards and 0.2 downwards, so that rare tokens can grow. |
 # | the reference | $k_3$ in the loss, for each token | PPO for language models has $k_1$ in the reward, token by token; we subtract its sum from the answer's reward. DAPO and Dr. GRPO have no penalty, and a reward that checks the answer. |
 # | updates for a batch | one, with which every ratio is 1 and nothing is clipped | We take two. |
 #
-# The PPO of the paper, and of stable-baselines3, fits the critic in the same loss as the policy. Ours fits it afterwards, just as for TRPO. Try `run("CartPole-v1", mine, method="ppo")`, with `from trpo_lab import run`; [the trainer's page](../docs/trainer.md) has the settings.
+# The PPO of the paper, and of stable-baselines3, fits the critic in the same loss as the policy. Ours fits it afterwards, just as for TRPO. Try `run("CartPole-v1", mine, method="ppo").describe()`, with `from trpo_lab import run`; [the trainer's page](../docs/trainer.md) has the settings.
 #
 # ### References
 #

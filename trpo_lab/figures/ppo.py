@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trpo_lab.figures.style import BLUE, GREY, MARKERS, RED, Picture, panels, series
-from trpo_lab.figures.training import Groups, column
+from trpo_lab.figures.training import Groups, column, learning_curves
 
 Array = np.ndarray
 
@@ -45,6 +45,15 @@ def plateaus(pictures: Mapping[str, Mapping[str, Array]]) -> Picture:
     return figure
 
 
+def step_sizes(groups: Groups) -> Picture:
+    figure = learning_curves(groups, "Pendulum-v1", ["return", "kl", "ratio_max"])
+    for ax, name in zip(figure.axes[1:], ("KL of the update", "its largest ratio"), strict=True):
+        ax.set(yscale="log", ylabel=name)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.axes[0].legend().remove()
+    return figure
+
+
 def estimators(found: Mapping[str, Array]) -> Picture:
     figure, (means, stds) = panels(2)
     kls = found["kl"]
@@ -55,9 +64,9 @@ def estimators(found: Mapping[str, Array]) -> Picture:
         means.plot(kls, found[f"{name} mean"], linestyle="", label=name, **look)
         stds.plot(kls, found[f"{name} std"] / kls, label=name, **look | series(index))
     means.set(title="The mean of the estimate", xscale="log", yscale="log", xlabel="KL")
-    stds.set(title="One sample's std, over the KL", xscale="log", yscale="log", xlabel="KL")
+    stds.set(title="One sample's std, divided by the KL", xscale="log", yscale="log", xlabel="KL")
     means.legend()
-    stds.legend()
+    stds.legend(loc="upper center")
     return figure
 
 

@@ -62,8 +62,10 @@ def cases(rng: Rng) -> Iterator[Case]:
 
     limits = [round(number(1, 2) / 1000, 5), number(0.06, 0.1)]
     about = f"one step, in which one action pays; one iteration, with max_kl = {limits}"
-    options = {"limits": limits, "about": about, "result": "the update's KL over max_kl"}
-    yield case(REGION, "trust_region", "Bandit", [0.0, 1.0], [0.7, 0.7], 0.85, **options)
+    options = {"limits": limits, "about": about, "result": ""}
+    region = case(REGION, "trust_region", "Bandit", [0.0, 1.0], [0.7, 0.7], 0.85, **options)
+    region.shown["environment"]["result"] = "each update's KL over max_kl: 0.11 to 1.29 passes"
+    yield region
 
     best = rng.permutation(3)[:2].tolist()
     about = f"two states, in which the actions {best} pay 1 a step later; the others, 0.1 at once"
@@ -82,7 +84,7 @@ RESTS_ON = dict.fromkeys((DISCOUNT, CREDIT, CONTINUOUS), [VALUE]) | {LIMIT: [VAL
 MEANINGS = {
     VALUE: "Your critic does not learn the reward of a one-step episode. Neither the policy nor "
     "the discount plays a part there. Look at the critic's target, at the observations that you "
-    "pair it with, and at whether the fitting is long enough and converges.",
+    "pair it with, and at the fitting: is it long enough, and are old gradients cleared?",
     DISCOUNT: "Your critic learns an immediate reward, but not one that comes later. Look at how "
     "gamma and the next state's value enter its target, and at where an episode's sum ends.",
     LIMIT: "Your values are right where episodes terminate, and wrong where a time limit ends "
@@ -112,7 +114,7 @@ SIGNS = {
     "state after it were terminal.",
     "after_the_reset": "At a time limit, your value is too high, as it is when the future is "
     "taken from the next episode. Which observation do you keep as that step's next one?",
-    "still": "The policy that you return is the same after training as before. Are the new "
+    "still": "On a probe that fails, your policy is the same after training as before. Are the new "
     "parameters kept, and does the loss have a gradient in them?",
     "limit_unused": "The size of your update does not depend on max_kl.",
     "far": "One iteration moves your policy well beyond max_kl. Is there just one step for each "

@@ -17,7 +17,7 @@ SEARCH = {
     "tight_limit": "Your f refuses a point whose KL is within max_kl.",
     "not_the_loss": "Within the trust region, your f does not rise and fall as the loss does.",
     "expectation": "Your expected_improvement is not the fall in the loss that its gradient "
-    "predicts for your dx.",
+    "predicts for a step of your dx downhill.",
     "y0": "Your y0 is not f(x0).",
     "options": "You change an option of cg or linesearch.",
 }
@@ -28,18 +28,24 @@ def cases(rng: Rng) -> Iterator[Case]:
         """`kl` and `loss` say how far each bends away from its model, over the full step."""
         options = {name: round(x * float(uniform(rng, 1, 1.3)), 3) for name, x in options.items()}
         H, g = positive_definite(rng, np.linspace(0.5, 3, n)), signed(rng, 0.6, 1.5, n)
+        g *= {"a short g": 0.01, "g = 0": 0}.get(title, 1)
         limit = options.get("max_kl", 0.01)
         gain = (2 * limit * g @ np.linalg.solve(H, g)) ** 0.5
-        inputs = listed(theta=signed(rng, 0.2, 0.5, n), g=g * ("g = 0" not in title), H=H)
+        inputs = listed(theta=signed(rng, 0.2, 0.5, n), g=g, H=H)
         inputs |= {"loss_bend": round(loss * gain / limit, 2), "kl_bend": round(kl / limit, 2)}
         inputs["options"] = options
         inputs["kept"] = _kept(inputs)
         shown = {"g": {"gradient of f_loss": inputs["g"]}, "H": {"Hessian of f_kl": inputs["H"]}}
-        shown |= {"loss_bend": {}, "kl_bend": {}, "kept": {"the search keeps": inputs["kept"]}}
+        shown |= {
+            "loss_bend": {},
+            "kl_bend": {},
+            "kept": {"share of dx that a right search keeps": inputs["kept"]},
+        }
         return Case(title, part, inputs, 2e-5, shown=shown)
 
     yield case("the full step is good", "core", 2, -0.1)
     yield case("a larger max_kl", "core", 4, -0.1, 0.2, max_kl=0.1)
+    yield case("a short g", "core", 3, -0.1, max_kl=0.05)
     yield case("with more damping", "damping", 3, 0, max_kl=0.05, damping=0.5)
     yield replace(case("damping = 0", "damping", 3, -0.1, damping=0.0), edge=True)
     yield replace(case("the KL outgrows its model", "search", 3, 3, max_kl=0.04), signs=SEARCH)
@@ -63,6 +69,11 @@ def _kept(inputs: dict) -> float:
 
 MISTAKES = [
     *(Mistake(name, text, sign=name) for name, text in SEARCH.items()),
+    Mistake(
+        "never_stretched",
+        "You only ever shorten CG's solution. A short one must be stretched to the edge too.",
+        {".sqrt() * x": ".sqrt().clamp(max=1) * x"},
+    ),
     Mistake(
         "no_guard",
         "With a gradient of 0 there is no direction, and your step's length divides by 0.",

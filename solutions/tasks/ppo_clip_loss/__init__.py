@@ -78,7 +78,7 @@ MISTAKES = [
     ),
     Mistake(
         "underflow",
-        "For very rare actions your ratio is 0 / 0. Leave the logarithms as late as you can.",
+        "For very rare actions your ratio is 0 / 0. Subtract the logarithms first.",
         {"(new_log_probs - old_log_probs).exp()": "new_log_probs.exp() / old_log_probs.exp()"},
     ),
 ]

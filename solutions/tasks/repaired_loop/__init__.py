@@ -14,8 +14,8 @@ SPOILT = (
     "was right. Go back to a copy of it, and hold each line to the docstring."
 )
 UNMENDED = (
-    "You have changed the loop, and it still does not do what the docstring says. Settings are no "
-    "repair: find a batch on which one iteration differs from what you work out by hand."
+    "You have changed the loop, and it still does not do what the docstring says. Tuning will not "
+    "mend it: find a batch on which one iteration differs from what you work out by hand."
 )
 
 

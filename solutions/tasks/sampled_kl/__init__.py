@@ -58,7 +58,7 @@ MISTAKES = [
     ),
     Mistake(
         "underflow",
-        "For very rare samples your u is 0 / 0. Leave the logarithms as late as you can.",
+        "For very rare samples your u is 0 / 0. Subtract the logarithms first.",
         {"torch.expm1(-k1)": "log_q.exp() / log_p.exp() - 1"},
         {"log_p - log_q": "-(log_q.exp() / log_p.exp()).log()"},
     ),

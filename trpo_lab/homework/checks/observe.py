@@ -50,7 +50,7 @@ def observe_one(fn: Callable[..., Any], request: dict[str, Any], twice: bool = F
             grads = _gradients(result, list(probe.leaves.values()))
             seen.grad = [x for grad in grads for x in grad.flatten().tolist()]
             for name, grad in zip(probe.leaves, grads, strict=False):
-                seen.signs[f"reaches {name}"] = bool((grad.abs() > 1e-9).any())
+                seen.signs[f"reaches {name}"] = not (grad.abs() <= 1e-9).all()  # NaN too
             if twice and not seen.changed:
                 _describe(probe.call(excused), again := Behaviour())
                 seen.repeatable = close(again.value, seen.value, 1e-5)

@@ -11,6 +11,8 @@ from trpo_lab.homework.exercise import Finding, Value
 
 NO_LEAD = Finding("value", "The values differ, and the experiments did not find out why.")
 _EXCEPTIONS = {
+    r"name '(cg|linesearch|fvp_autograd|compute_kl|compute_surr_loss)' is not": "If your function "
+    "has the argument `fns`, the first lesson's functions are in that, as in `fns.cg`.",
     r"NameError|UnboundLocalError": "The name has no value when that line runs. Is it misspelt, "
     "not imported, or set only further down or in a branch that was not taken?",
     r"EndlessLoop": "Look at what should end the loop, and whether every pass brings it nearer.",
@@ -28,7 +30,8 @@ _EXCEPTIONS = {
     r"'(Independent|Normal|Categorical|Bernoulli)' object has no": "Each family has attributes of "
     "its own, and an Independent has none of its base distribution's. All four must work.",
     r"Boolean value of Tensor|cannot be converted to Scalar": "A whole vector stands where one "
-    "number is needed. Is a product taken entry by entry where an inner product belongs?",
+    "number is needed, as by `if` or Python's `min`. Do you want an inner product there, or a "
+    "choice for each entry?",
     r"ZeroDivisionError": "A divisor is 0 in this case, and nothing looks at it first.",
     r"must match the size|size mismatch|inconsistent tensor size|cannot be multiplied": "Two "
     "shapes do not fit. Print those of each tensor in that line.",
@@ -59,6 +62,8 @@ def broken_property(faults: list[Fault]) -> Finding:
         wanted = f"{_in_words(case.expected.kind)} of shape {tuple(case.expected.shape)}"
         name = "shape" if "shape" in actual.wrapped else "type"
         return Finding(name, f"The result comes as {actual.wrapped}. It must be just {wanted}.")
+    if first.aspect == "exception" and actual.error.startswith("Refused: "):  # a probe's own words
+        return Finding("refused", f'On the case "{case.title}",{actual.error.partition(":")[2]}')
     why = (text for pattern, text in _EXCEPTIONS.items() if re.search(pattern, actual.error))
     messages = {
         "exception": f'On the case "{case.title}" your function raises {actual.error[:200]}'.rstrip(
@@ -82,6 +87,7 @@ def broken_property(faults: list[Fault]) -> Finding:
 
 def _wrong_gradient(fault: Fault) -> str:
     cuts = "Is it unused, or cut off by `.item()`, `.detach()`, NumPy, `no_grad` or `torch.tensor`?"
+    cuts += " Is something on the way changed in place?"
     if lost := lost_gradients(fault):
         return f"No gradient flows from your result to {' or '.join(lost)}. {cuts}"
     return (

@@ -95,6 +95,8 @@ def _show(fault: Fault) -> Iterator[str]:
     yield f"Smallest failing case: {case.title}"
     rows = list(_inputs(case))
     if fault.aspect == "gradient":
+        leaves = [x.removeprefix("reaches ") for x in case.expected.signs if "reaches " in x]
+        rows += [("gradients are in", ", then ".join(leaves))] * (len(leaves) > 1)
         rows += [("expected gradient", case.expected.grad), ("your gradient", actual.grad or None)]
     else:
         rows += _results("expected result", case.expected)
@@ -132,7 +134,9 @@ def _results(name: str, result: Behaviour) -> list[tuple[str, str]]:
 
 
 def _describe(x: Value) -> str:
-    value = [*map(bool, x.value)] if "bool" in (x.kind, x.dtype) else x.value
+    value: list[Any] = [*map(bool, x.value)] if "bool" in (x.kind, x.dtype) else x.value
+    if len(x.shape) == 2 and len(value) == math.prod(x.shape) > 0:
+        value = [value[i : i + x.shape[1]] for i in range(0, len(value), x.shape[1])]
     shown = _format(value if x.shape else next(iter(value), ""))
     return f"{shown}  ({x.dtype}, shape {tuple(x.shape)})" if x.dtype else f"{shown}  ({x.kind})"
 

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from trpo_lab.homework.checks.loop.lent import Refused, refuse_the_trainer
+from trpo_lab.homework.checks.loop.lent import BOUND, Refused, refuse_the_trainer
 
 
 class Tiny(gym.Env):
@@ -103,10 +103,10 @@ class Aim(Tiny):
     n_states = 1
 
     def actions(self) -> gym.Space:
-        return gym.spaces.Box(-4, 4, (len(self.numbers),))
+        return gym.spaces.Box(-BOUND, BOUND, (len(self.numbers),))
 
     def move(self, action: Any) -> tuple[int, float, bool]:
-        miss = np.clip(np.asarray(action), -4, 4) - self.numbers
+        miss = np.clip(np.asarray(action), -BOUND, BOUND) - self.numbers
         return 0, 1 - float(miss @ miss) / 4, True
 
 

@@ -1,7 +1,7 @@
 """Stand-ins for a student's earlier answers, so that a mistake there costs nothing here.
 
-They are cruder than the answers, which they must not give away, and are enough for tiny tasks.
-They also refuse arguments that the real functions would take in silence.
+Those of the first lesson must not give its answers away, so they are cruder: enough for tiny
+tasks. They also refuse arguments that the real functions would take in silence.
 """
 
 import math
@@ -18,7 +18,9 @@ from torch.distributions import Distribution, kl_divergence
 from trpo_lab.step import value_and_grad
 
 Function = Callable[[Tensor], Any]
+BOUND = 3.0  # of the Box of actions
 _TRAINER = tuple(f"trpo_lab.{x}" for x in ("rl.", "step", "methods.", "parts", "train", "runs."))
+_tracking: list[Tensor] = []  # theta, during the one call of f_kl in which it requires grad
 
 
 class Refused(Exception):
@@ -76,10 +78,14 @@ def _reinforce(
             f"the surrogate got {len(after)} samples, though a batch has about {batch_size}. "
             "Are those of earlier policies still among them?"
         )
+    if all_acts.ndim > 1 and (all_acts.abs() == BOUND).any():
+        raise Refused("the surrogate got clipped actions. It needs those that the policy sampled.")
     return ((before - after - 1) * all_advs).mean()
 
 
 def _both_ways(old_dists: Distribution, new_dists: Distribution) -> Tensor:
+    if _tracking and old_dists.entropy().requires_grad and not new_dists.entropy().requires_grad:
+        raise Refused("f_kl gives compute_kl the new policy first. The old one comes first.")
     pairs = (old_dists, new_dists), (new_dists, old_dists)
     return torch.stack([kl_divergence(*pair) for pair in pairs]).mean()
 
@@ -108,7 +114,7 @@ def _weighted_errors(
     shapes = [tuple(x.shape) for x in (rewards, values, next_values, terminated, truncated)]
     if len(set(shapes)) > 1:
         raise Refused(f"the five tensors of gae must have one shape, but they have {shapes}.")
-    errors = rewards - values + torch.where(terminated, 0, gamma * next_values)
+    errors = rewards - values + torch.where(terminated.bool(), 0, gamma * next_values)
     ends = terminated.logical_or(truncated).reshape(len(errors), -1).long()
     episode, t = ends.cumsum(0) - ends, torch.arange(len(errors), dtype=errors.dtype)
     weights = ((gamma * lam) ** (t - t[:, None]).abs()).triu()[..., None]
@@ -120,14 +126,21 @@ def _steepest_step(
     fns: Any,
     f_loss: Function,
     f_kl: Function,
-    theta: Tensor,
+    theta: Any = None,
     max_kl: float = 0.01,
     damping: float = 0.01,
 ) -> Tensor:
     """Down the plain gradient, as far as the KL allows."""
+    if not isinstance(theta, Tensor):
+        raise Refused("natural_step takes fns first, and then f_loss, f_kl and theta.")
     g = value_and_grad(f_loss, theta)[1]
+    _tracking.append(theta.detach().requires_grad_())
+    try:
+        start = f_kl(_tracking[0]).item()
+    finally:
+        _tracking.clear()
     with torch.no_grad():
-        if (start := float(f_kl(theta))) > 1e-4:
+        if start > 1e-4:
             raise Refused(
                 f"f_kl(theta) is {start:.2g}, and not 0: your old policy is not the one at theta."
             )

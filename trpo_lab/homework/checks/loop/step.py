@@ -72,13 +72,13 @@ class StepProbe(Probe):
         f(x0 - dx)
         start, inside, outside = (float(f(self.at(share))) for share in (0, 0.97, 1.03))
         fall, is_open = float(1 - self.f_loss(self.at(0.97))), inside < math.inf
-        linear = float(self.g.to(dx.dtype) @ dx.detach())
-        self.searched = {"x0": x0, "dx": dx, "expected": float(expected_improvement)}
+        linear = abs(float(self.g.to(dx.dtype) @ dx.detach()))  # a dx uphill is another mistake
+        self.searched = {"x0": x0, "dx": dx}
         self.seen.signs |= {
             "no_limit": outside < start + max(0, -2 * fall),
             "tight_limit": not is_open,
             "not_the_loss": is_open and not math.isclose(start - inside, fall, rel_tol=1e-3),
-            "expectation": not math.isclose(self.searched["expected"], linear, rel_tol=1e-3),
+            "expectation": not math.isclose(float(expected_improvement), linear, rel_tol=1e-3),
             "y0": y0 is not None and not math.isclose(float(y0), start, abs_tol=1e-5),
         }
         return x0 - self.inputs["kept"] * dx

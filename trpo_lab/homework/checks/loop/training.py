@@ -14,7 +14,7 @@ from trpo_lab.homework.checks.loop.lent import Refused
 from trpo_lab.homework.checks.probes import Probe
 
 BATCH = 64
-FIRST_TRY = {"Value": 3, "Discount": 4, "TimeLimit": 5, "Credit": 7, "Aim": 7}  # iterations
+FIRST_TRY = {"Value": 4, "Discount": 4, "TimeLimit": 5, "Credit": 7, "Aim": 7}  # iterations
 SECOND_TRY = 12
 Function = Callable[..., Any]
 
@@ -117,8 +117,10 @@ class LoopProbe(Probe):
         if self.kind is environments.Aim:
             return {"away": bool((result * truth.sign()).max() < -margin)}
         if self.kind is environments.Value:
-            flat = abs(result[0] - result[1]) < margin
-            return {"flat": bool(flat), "past_the_end": bool(not flat and error.min() > margin)}
+            return {
+                "flat": bool((result - truth.mean()).abs().max() < margin),
+                "past_the_end": bool(error.min() > margin > abs(error[0] - error[1])),
+            }
         if self.kind is environments.Discount:
             last = bool(error[2].abs() < margin)
             return {
@@ -128,5 +130,5 @@ class LoopProbe(Probe):
         at_once = self.inputs["numbers"][1]
         return {
             "limit_as_terminal": bool(abs(result[1] - at_once) < margin),
-            "after_the_reset": bool(error[1] > margin),
+            "after_the_reset": bool(result[1] > at_once + margin),
         }

@@ -39,6 +39,8 @@ def _samples(bench: Bench) -> Findings:
             if not same(yours, edge if helped else w):
                 known = {FREE: w, CLIPPED: edge, "0": 0, "the other bound": 2 - edge}
                 known["a clip at 0.2, whatever clip_range is"] = 1 + 0.2 * np.sign(w - 1)
+                known["a clip of log w, and not of w"] = np.exp(edge - 1)
+                known["1 / (1 + c) for the bound"] = 1 / (1 + C)
                 what = first_same(yours, known) or f"a ratio of {yours:.3g} (c = {C}, w = {w})"
                 wrong.append(f"with Adv {'><'[sign < 0]} 0 and w {place}, you take {what}")
     if wrong:
@@ -53,6 +55,7 @@ def _no_ratio(bench: Bench, yours: float, w: float) -> Findings:
         "the logarithm of the ratio": np.log(w),
         "a ratio of log-probabilities": (OLD + np.log(w)) / OLD,
         "the new log-probability": -OLD - np.log(w),
+        "c itself, as if the range were round 0, and not round 1": C,
         "the new probability": np.exp(OLD) * w,
     }
     if what := first_same(yours, known):

@@ -1,5 +1,7 @@
 """Telling a student what their two estimates are, as functions of u."""
 
+import re
+
 import numpy as np
 
 from trpo_lab.homework.exercise import Finding
@@ -16,17 +18,26 @@ def _formulas(bench: Bench) -> Findings:
     terms = {"log u": np.log(u), "u": u, "1/u": 1 / u, "1": u * 0 + 1, "(log u)^2": np.log(u) ** 2}
     terms |= {"u log u": u * np.log(u), "|log u|": np.abs(np.log(u))}
     terms |= {f"p * {name}": np.exp(log_p) * terms[name] for name in ("log u", "u", "1")}
-    is_of_the_form = fit(k3 + np.log(u), u - 1) is not None
-    wrong = {"k1": not same(k1, -np.log(u)), "k3": not is_of_the_form or k3.min() < -1e-7}
+    fits = fit(k3 + np.log(u), u - 1) is not None
+    wrong = {"k1": not same(k1, -np.log(u)), "k3": not fits or k3.min() < -1e-7}
     for name, yours in (("k1", k1), ("k3", k3)):
         if wrong[name] and (weights := mixture(yours, terms)):
-            negative = " It can be negative." * bool(name == "k3" and yours.min() < -1e-7)
-            formula = spelled(weights, {}).replace(" * 1 ", " ")
-            yield Finding(name, f"With u = q / p, your {name} is {formula}.{negative}")
+            flaws = " It can be negative." * bool(name == "k3" and yours.min() < -1e-7)
+            flaws += " That is not k1 plus a multiple of (u - 1)." * (name == "k3" and not fits)
+            formula = re.sub(r" \* 1( |$)", r"\1", spelled(weights, {}))
+            yield Finding(name, f"With u = q / p, your {name} is {formula}.{flaws}")
         elif wrong[name] and yours.min() == 0:
             yield Finding(name, f"Your {name} is cut off at 0, which biases it.")
         elif wrong[name] and name == "k3":
             yield Finding(name, "Your k3 is not k1 plus a multiple of (u - 1).")
 
 
-EXPERIMENTS = [_formulas]
+def _far_apart(bench: Bench) -> Findings:
+    log_p, gaps = np.full(2, -40.0), np.array([25.0, 35])
+    for log_q in (log_p - gaps, log_p + gaps) if not bench.findings else ():
+        if any(near == far for near, far in bench(log_p, log_q)):
+            yield Finding("clamped", "Far from u = 1, an estimate stops changing. That biases it.")
+            return
+
+
+EXPERIMENTS = [_formulas, _far_apart]
