@@ -94,9 +94,10 @@ def blank_questions(files: Files) -> list[str]:
                 texts = (notebook.source_of(x) for x in own if x["cell_type"] != "code")
                 if "".join(texts).replace(notebook.UNANSWERED, "").strip():
                     answered.add(asked[0])
-    several = len({name for name, _ in labels.values()}) > 1
-    blank = [label for question, label in labels.items() if question not in answered]
-    return [number + f" of {name}" * several for name, number in blank]
+    blank: dict[str, list[str]] = {name: [] for name, _ in labels.values()}
+    for question, (name, number) in labels.items():
+        blank[name] += [number] * (question not in answered)
+    return [", ".join(x) + f" of {name}" * (len(blank) > 1) for name, x in blank.items() if x]
 
 
 def _unusual_imports(work: Work, assignment: Assignment) -> Iterator[str]:

@@ -1,4 +1,7 @@
-"""The grader's evidence: variants, secrets, mutants, and the time that the checks take."""
+"""The grader's evidence: variants, secrets, mutants, and the time that the checks take.
+
+`loops.py` has that of my_trpo.
+"""
 
 import argparse
 from time import perf_counter
@@ -22,12 +25,12 @@ def main() -> None:
     secrets = parser.parse_args().secrets
     torch.set_num_threads(1)
     course = open_course().whole()
-    exercises = course.assignment.exercises
+    exercises = {n: x for n, x in course.assignment.exercises.items() if not x.trains}
     reference, start = vars(load_functions(solutions=True)), perf_counter()
     assert all(check(exercises[x], reference[x], "").status == "passed" for x in TRPO_NEEDS)
     print(f"All six public checks, first call: {perf_counter() - start:.2f} s")
 
-    right, wrong = variants("right"), variants("wrong")
+    right, wrong = variants("right", exercises), variants("wrong")
     changed = [mutant for task in course.tasks.values() for mutant in mutants(task)]
     print("| exercise | right | wrong | caught | named | misnamed | mutants | surviving |")
     for name in exercises:

@@ -5,7 +5,7 @@ Claims about the two-state problem are exact, and are held by tests/test_lesson.
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -104,8 +104,8 @@ def three_seeds(seeds: range) -> Claims:
     yield "6: the first or second trial usually passes", (backtracks <= 1).mean() > 0.7
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def report(one_seed: Callable[[int], Claims], three_seeds: Callable[[range], Claims]) -> None:
+    parser = argparse.ArgumentParser(description="How often each claim holds.")
     parser.add_argument("--groups", type=int, default=2, help="of three seeds each")
     parser.add_argument("--first", type=int, default=100, help="the first seed")
     args = parser.parse_args()
@@ -122,4 +122,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    report(one_seed, three_seeds)
