@@ -97,7 +97,9 @@ def blank_questions(files: Files) -> list[str]:
     blank: dict[str, list[str]] = {name: [] for name, _ in labels.values()}
     for question, (name, number) in labels.items():
         blank[name] += [number] * (question not in answered)
-    return [", ".join(x) + f" of {name}" * (len(blank) > 1) for name, x in blank.items() if x]
+    if len(blank) == 1:
+        return blank.popitem()[1]
+    return [f"{', '.join(numbers)} of {name}" for name, numbers in blank.items() if numbers]
 
 
 def _unusual_imports(work: Work, assignment: Assignment) -> Iterator[str]:

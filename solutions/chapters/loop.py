@@ -164,7 +164,7 @@ training.learning_curves(pendulums, "Pendulum-v1")
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# $\lambda = 0$, by far. It believes a critic that knows nothing yet, and news of a reward travels back only one step with each fit. $\lambda = 1$ learns, but more slowly than 0.8.
+# $\lambda = 0$, by far. It believes a critic that knows nothing yet, and news of a reward travels back only one step with each fit. $\lambda = 1$ learns, but usually more slowly than 0.8.
 #
 # </details>
 #
