@@ -4,8 +4,9 @@ import atexit
 import hashlib
 import secrets
 import threading
-from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from os import environ
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from trpo_lab import __version__
 from trpo_lab.errors import LabError
 from trpo_lab.files import decode, write_atomic
 from trpo_lab.homework.answers.work import Work
+from trpo_lab.runs import jobs
 
 from ..archives import open_work
 from ..assess import UNGRADABLE, Assessor
@@ -44,8 +46,8 @@ def read_secret(file: Path | None, default: Path | None = None) -> str:
     return secret
 
 
-def grade_work(terms: Terms, work: Work, student: str = "", id: str = "", key: str = "") -> Result:
-    """One job. It needs no file of the submission, so it can run on another machine."""
+def runner_for(terms: Terms) -> Runner:
+    """This thread's."""
     setup = terms.rubric, terms.private, terms.uid
     if getattr(_local, "setup", None) != setup or _local.runner not in _runners:
         if hasattr(_local, "runner"):
@@ -53,7 +55,12 @@ def grade_work(terms: Terms, work: Work, student: str = "", id: str = "", key: s
         runner = runner_for_strangers(terms.rubric, warm=True, hidden=terms.private, uid=terms.uid)
         _local.setup, _local.runner = setup, runner
         _runners.append(runner)
-    assessor = Assessor(work, terms, _local.runner)
+    return _local.runner
+
+
+def grade_work(terms: Terms, work: Work, student: str = "", id: str = "", key: str = "") -> Result:
+    """One job. It needs no file of the submission, so it can run on another machine."""
+    assessor = Assessor(work, terms, runner_for(terms))
     assessment = assessor.assess()
     return Result(**vars(assessment), student=student, id=id, key=key if assessor.is_final else "")
 
@@ -62,6 +69,23 @@ def grade_work(terms: Terms, work: Work, student: str = "", id: str = "", key: s
 def close_runners() -> None:
     while _runners:
         _runners.pop().__exit__()
+
+
+@contextmanager
+def pool_of(workers: int | None, cluster: str | None) -> Iterator[tuple[Executor, str, int]]:
+    """Where jobs run, what protects that machine, and how many jobs to have under way."""
+    with ExitStack() as stack:
+        if cluster:
+            pool = stack.enter_context(jobs.cluster(cluster))
+            protected, window = pool.submit(protection).result(), 4 * (workers or 16)
+        else:
+            workers = workers or jobs.cores()
+            pool = stack.enter_context(ThreadPoolExecutor(workers))
+            stack.callback(close_runners)  # first, so that Ctrl-C need not wait for a runaway
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+            protected, window = protection(), 2 * workers
+        print(f"Protection: {protected}", flush=True)
+        yield pool, protected, window
 
 
 def grade_class(

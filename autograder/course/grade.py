@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +10,9 @@ from tqdm import tqdm
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import LOCK, locked, read_json, require_empty, unused, write_json
-from trpo_lab.runs import jobs
 
-from ..isolation.strangers import protection
 from . import adjustments, feedback, reports
-from .batch import SECRET_FILE, close_runners, grade_class, read_secret
+from .batch import SECRET_FILE, grade_class, pool_of, read_secret
 from .collect import Submission, submissions_in
 from .folder import Course
 from .hand_set import Memory
@@ -34,6 +30,7 @@ from .upload import fill
 from .written import Paper
 
 MARKER, VERSION = "grading.json", 2  # version 1 has no adjustments.csv beside it
+QUIZ_MARKER = "quiz.json"
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,7 @@ class Options:
     scale: bool = False
     keep_filled: bool = False
     regrade: bool = False
+    against: Sequence[Path] = ()
     jobs: int | None = None
     cluster: str | None = None
 
@@ -114,13 +112,19 @@ def _read_marks(options: Options, paper: Paper, submissions: list[Submission]) -
     return marks if options.marks else None
 
 
+def require_ours(out: Path) -> None:
+    """Grades and quizzes may share a folder, but with nothing else."""
+    names = {path.name for path in out.iterdir()} - {LOCK, adjustments.NAME}
+    if names and not names & {MARKER, QUIZ_MARKER}:
+        require_empty(out)
+
+
 def _prepare(out: Path, used: dict[str, Any], submissions: list[Submission]) -> list[str]:
     """Move the last run's summaries aside: if this run is cut short, none may pass for its own.
 
     Returns a warning for each way in which this run may differ from that one by mistake.
     """
-    if not (out / MARKER).exists() and {x.name for x in out.iterdir()} - {LOCK, adjustments.NAME}:
-        require_empty(out)
+    require_ours(out)
     last = read_json(out / MARKER, VERSION) if (out / MARKER).exists() else used
     write_json(out / MARKER, {"version": VERSION} | used)
     adjustments.make_empty(out)
@@ -151,28 +155,11 @@ def _grade_code(
     private = [path, out, options.secret_file, options.sheet, options.roster]
     terms = course.terms(secret, *filter(None, private))
     with (
-        _pool(options.jobs, options.cluster) as (pool, protected, window),
+        pool_of(options.jobs, options.cluster) as (pool, protected, window),
         tqdm(total=len(submissions), unit="student", disable=None) as bar,
     ):
         store, reuse = out / "results", not options.regrade
         return *grade_class(submissions, terms, store, pool, window, bar.update, reuse), protected
-
-
-@contextmanager
-def _pool(workers: int | None, cluster: str | None) -> Iterator[tuple[Executor, str, int]]:
-    """Where jobs run, what protects that machine, and how many jobs to have under way."""
-    with ExitStack() as stack:
-        if cluster:
-            pool = stack.enter_context(jobs.cluster(cluster))
-            protected, window = pool.submit(protection).result(), 4 * (workers or 16)
-        else:
-            workers = workers or jobs.cores()
-            pool = stack.enter_context(ThreadPoolExecutor(workers))
-            stack.callback(close_runners)  # first, so that Ctrl-C need not wait for a runaway
-            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-            protected, window = protection(), 2 * workers
-        print(f"Protection: {protected}", flush=True)
-        yield pool, protected, window
 
 
 def _grade_people(

@@ -177,6 +177,14 @@ def _is_our_readme(data: bytes) -> bool:
     return b"trpo-lab submit" in data and not re.search(rb"(?im)^[#* ]{0,9}(q|question) ?\d", data)
 
 
+def collaborators_in(files: Files) -> str:
+    marked = ((name, data) for name, data in sorted(files.items()) if b"Collaborators" in data)
+    cells = (cell for name, data in marked for cell in cells_in(name, data) or ())
+    said = (re.search(r"\*\*Collaborators:\*\*(.*)", source_of(cell), re.DOTALL) for cell in cells)
+    names = (" ".join(match[1].split())[:300] for match in said if match)
+    return next((text for text in names if text.lower() not in ("", "none")), "")
+
+
 def cells_in(name: str, data: bytes) -> Cells | None:
     """None unless it is a notebook that can be read."""
     if not re.match(r"\s*\{", decode(data[:64])):

@@ -15,6 +15,7 @@ from trpo_lab.files import unused
 
 if TYPE_CHECKING:
     from autograder.course.folder import Course
+    from autograder.course.grade import Options
 
 
 def add_commands(commands: Any) -> None:
@@ -32,17 +33,26 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("path", type=Path, nargs="?", metavar="PATH", help=text)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     _add_rubric(parser)
-    parser.add_argument("--sheet", type=Path, metavar="FILE", help="a platform's export to fill in")
-    parser.add_argument("--column", metavar="TEXT", help="the heading of the sheet's grade column")
-    parser.add_argument("--id-column", metavar="TEXT", help="and that of its ids")
+    _add_class_list(parser, "a platform's export to fill in")
     parser.add_argument("--scale", action="store_true", help="scale grades to the sheet's maximum")
     text = "leave the sheet's filled cells as they are"
     parser.add_argument("--keep-filled", action="store_true", help=text)
-    parser.add_argument("--roster", type=Path, metavar="FILE", help="a CSV of folder, id and name")
     text = "add written marks: the marking pages' CSVs, a folder of them, or an nbgrader course"
     parser.add_argument("--marks", type=Path, nargs="+", action="extend", default=[], help=text)
     parser.add_argument("--name", default="trpo", help="the assignment's name in nbgrader")
     parser.add_argument("--regrade", action="store_true", help="run unchanged answers again too")
+    text = "earlier years' submissions, to look for likenesses in"
+    parser.add_argument(
+        "--against", type=Path, metavar="PATH", action="append", default=[], help=text
+    )
+    add_workers(parser)
+
+    parser = add_command(commands, "quiz", quiz)
+    parser.add_argument("path", type=Path, metavar="PATH", help="the submissions, as for grade")
+    text = "a new folder, or that of the grades"
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help=text)
+    _add_rubric(parser)
+    _add_class_list(parser, "a platform's export, for names and groups")
     add_workers(parser)
 
     parser = add_command(commands, "nbgrader", nbgrader)
@@ -60,11 +70,18 @@ def add_commands(commands: Any) -> None:
     add_course(parser)
 
 
+def _add_class_list(parser: argparse.ArgumentParser, about_sheet: str) -> None:
+    parser.add_argument("--roster", type=Path, metavar="FILE", help="a CSV of folder, id and name")
+    parser.add_argument("--sheet", type=Path, metavar="FILE", help=about_sheet)
+    parser.add_argument("--column", metavar="TEXT", help="the heading of the sheet's grade column")
+    parser.add_argument("--id-column", metavar="TEXT", help="and that of its ids")
+
+
 def _add_rubric(parser: argparse.ArgumentParser, secret: bool = True) -> None:
     add_course(parser)
     parser.add_argument("--rubric", type=Path, metavar="FILE", help="in place of rubric.toml")
     if secret:
-        text = "any text, from which hidden cases are drawn; default: a random one"
+        text = "any text, from which hidden numbers are drawn; default: a random one"
         parser.add_argument("--secret-file", type=Path, metavar="FILE", help=text)
 
 
@@ -137,15 +154,27 @@ def grade(args: argparse.Namespace) -> None:
 
     Run it again to resume, or after any change: only what has changed is graded anew.
     """
-    from autograder.course.grade import Options, grade
+    from autograder.course.grade import grade
 
     if args.path is None and len(args.marks) < 2:
         raise LabError("Say what to grade: trpo-lab grade PATH --out DIR")
     path = args.path or args.marks.pop()  # as in `--marks nb download.zip`
     args.after_interrupt = "Run the same command again to carry on."
-    options = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
     with _needing_nbgrader():
-        print(grade(path, args.out, _course(args), options))
+        print(grade(path, args.out, _course(args), _options(args)))
+
+
+def quiz(args: argparse.Namespace) -> None:
+    """Make a ten-minute paper quiz for each student, from their own work, and a key."""
+    from autograder.course.quiz.make import quiz
+
+    print(quiz(args.path, args.out, _course(args), _options(args)))
+
+
+def _options(args: argparse.Namespace) -> "Options":
+    from autograder.course.grade import Options
+
+    return Options(**{x.name: getattr(args, x.name) for x in fields(Options) if x.name in args})
 
 
 def nbgrader(args: argparse.Namespace) -> None:

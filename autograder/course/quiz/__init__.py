@@ -1,0 +1,1 @@
+"""A paper quiz for each student, from their own work."""
