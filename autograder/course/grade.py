@@ -1,7 +1,7 @@
 """`trpo-lab grade`: from a download to grades, feedback, a report and a filled-in sheet."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,10 @@ from .collect import Submission, submissions_in
 from .folder import Course
 from .hand_set import Memory
 from .handed_in import read_handed_in
+from .likeness.earlier import read_earlier
+from .likeness.find import likenesses
+from .likeness.pages import side_by_side, write_scripts
+from .likeness.writing import Writing, writing_of
 from .marking import FOLDER, MarkingPages
 from .marks import Marks
 from .notebooks import notebooks
@@ -68,12 +72,13 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
         people = People(submissions, roster, sheet)
         rows = adjustments.read_adjustments(out / adjustments.NAME, people, rubric, paper)
         rules = Rules(course, marks, rows, Memory(out))
+        earlier = [x for year in options.against for x in read_earlier(year, path, course, paper)]
         used = {"rubric": rubric.points, "marks": bool(marks), "roster": roster is not None}
         warnings = _prepare(out, used, submissions)
 
         results, other_rubrics, protected = _grade_code(submissions, path, out, course, options)
         marking = MarkingPages(out, paper, marks)
-        grades = list(_grade_people(people, results, rules, marking, out))
+        grades, writings = _grade_people(people, results, rules, marking, out)
         rules.memory.save()
         marking.write(title)
         feedback.remove_other_pages(out, people.listed)
@@ -84,13 +89,17 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
             upload = fill(sheet, people, {x.person: x for x in grades}, factor, options.keep_filled)
             notices += upload.notices
             closing += upload.write(out / f"sheet{sheet.path.suffix or '.csv'}")
+        alike = likenesses([*writings, *earlier], course, paper)
+        write_scripts(out, writings, course, paper)
         shown = {"title": title, "notices": notices, "protection": protected, "upload": upload}
+        shown |= {"likenesses": alike, "earlier": len(earlier), "side_by_side": side_by_side}
         reports.write_report(out, grades, course, most, marking=marking, **shown)
         reports.write_grades(out, grades, rubric, bool(marks))  # last: it stands for a whole run
     counts = ", ".join(f"{n} {x}" for x, n in Counter(x.status for x in grades).most_common())
     lines = [
         *(f"Note: {text}" for text in [*warnings, *notices]),
         f"{counts}. {len(reports.to_look_at(grades))} to look at: see {out / 'report.html'}",
+        f"Likenesses to read there: {len(alike)}. They change no score." * bool(alike),
         f"Grades: {out / 'grades.csv'}. Pages for students: {out / 'feedback'}",
         f"Pages for marking the written questions: {out / FOLDER}" * bool(paper.questions),
     ]
@@ -152,7 +161,7 @@ def _grade_code(
     submissions: list[Submission], path: Path, out: Path, course: Course, options: Options
 ) -> tuple[Callable[[str], Result], dict[str, list[str]], str]:
     secret = read_secret(options.secret_file, out / SECRET_FILE)
-    private = [path, out, options.secret_file, options.sheet, options.roster]
+    private = [path, out, options.secret_file, options.sheet, options.roster, *options.against]
     terms = course.terms(secret, *filter(None, private))
     with (
         pool_of(options.jobs, options.cluster) as (pool, protected, window),
@@ -164,8 +173,12 @@ def _grade_code(
 
 def _grade_people(
     people: People, results: Callable[[str], Result], rules: Rules, pages: MarkingPages, out: Path
-) -> Iterator[Grade]:
-    """One at a time, so that only one student's files are in memory."""
+) -> tuple[list[Grade], list[Writing]]:
+    """One at a time, so that only one student's files are in memory.
+
+    The writings are of the work that counts, so partners have one between them.
+    """
+    grades, writings = [], []
     for person in people.listed:
         work, course = person.work, rules.course
         handed = read_handed_in(work.entries if work else [], pages.paper, course.rubric.points)
@@ -173,9 +186,12 @@ def _grade_people(
         grade = rules.grade(person, result, handed)
         if work and not person.partner:
             pages.add(work, handed)
+            scores = result.scores if result else []
+            writings.append(writing_of(person.student, handed, pages.paper, scores))
         if person.submission and person.partner and result:
             own = results(person.submission.student).total or 0
             if own > (result.total or 0):
                 grade.doubts.append(f"Their own work, which does not count, earns more: {own:g}.")
         feedback.write_page(out, course, pages.paper, grade, result, handed)
-        yield grade
+        grades.append(grade)
+    return grades, writings

@@ -4,12 +4,12 @@ The changes are made in the text, so that the changed line is still spelt as its
 """
 
 import ast
-import io
-import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from random import Random
+
+from ..likeness.writing import comments_in, plain_signature
 
 _OPERATORS = {ast.Add: "+-", ast.Sub: "-+", ast.Mult: "*/", ast.Div: "/*"}
 _OPERATORS |= {ast.Lt: "<>", ast.LtE: "<>", ast.Gt: "><", ast.GtE: "><"}
@@ -30,16 +30,12 @@ class Change:
 def as_printed(statement: str) -> str:
     """Without annotations and empty lines, and without comments, which would show the change."""
     lines, node = statement.split("\n"), ast.parse(statement).body[0]
-    for token in tokenize.generate_tokens(io.StringIO(statement).readline):
-        if token.type == tokenize.COMMENT:
-            lines[token.start[0] - 1] = lines[token.start[0] - 1][: token.start[1]]
+    for token in comments_in(statement):
+        lines[token.start[0] - 1] = lines[token.start[0] - 1][: token.start[1]]
     if isinstance(node, ast.FunctionDef) and node.body[0].lineno > node.lineno:
-        for argument in ast.walk(node.args):
-            if isinstance(argument, ast.arg):
-                argument.annotation = None
         first = node.body[min(ast.get_docstring(node) is not None, len(node.body) - 1)]
         start = min(x.lineno for x in [first, *getattr(first, "decorator_list", [])])
-        lines[node.lineno - 1 : start - 1] = [f"def {node.name}({ast.unparse(node.args)}):"]
+        lines[node.lineno - 1 : start - 1] = [plain_signature(node)]
     return "\n".join(line.rstrip().expandtabs(4) for line in lines if line.strip())
 
 

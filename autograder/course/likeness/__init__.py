@@ -1,0 +1,1 @@
+"""Likenesses between submissions, for the instructor to read. None changes a score."""

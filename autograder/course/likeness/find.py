@@ -1,0 +1,174 @@
+"""The likenesses in a class: identical work, text from the solved notebook, and rare agreement."""
+
+import ast
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from solutions.task import BEGIN, MARKER
+from trpo_lab.homework.answers.cells import UNPARSABLE
+
+from ..folder import Course
+from ..written import Paper
+from .nearness import STATEMENTS, Nearness
+from .traits import Supplied, covered, prose_of, runs_in, words_in
+from .writing import COMMENTS, Writing, names_in, without_the_stub
+
+IDENTICAL, SOLVED, RARE = "Identical work", "Text of the solved notebook", "Shared, and rare here"
+ENOUGH = 20  # words, or statements, of their own: less is identical by chance
+LONG = 60  # words of one answer that two alone share, if that is not nearly all of it
+Pair = tuple[int, int]
+
+
+@dataclass
+class Likeness:
+    kind: str
+    left: list[Writing]  # all alike
+    right: list[Writing]
+    parts: dict[str, str] = field(default_factory=dict)  # what is alike -> in what way
+
+
+def likenesses(writings: list[Writing], course: Course, paper: Paper) -> list[Likeness]:
+    """The plainest first. Those with a `source` are compared with the class, not each other."""
+    solved, supplied = _solved(course, paper), Supplied.by(paper.texts)
+    groups, found = _identical(writings, supplied), []
+    for first, *others in (group for group in groups if len(group) > 1):
+        parts = dict.fromkeys([*first.code, *first.answers], "the same")
+        found.append(Likeness(IDENTICAL, [first], others, parts))
+    model = {run for text in solved.answers.values() for run in runs_in(words_in(text))}
+    for group in groups:
+        if parts := _from_solved(group[0], solved, model - supplied.runs):
+            found.append(Likeness(SOLVED, group, [solved], parts))
+    # What two have from the model answers is listed already, and says nothing of the pair.
+    distinct, supplied = [x[0] for x in groups], Supplied(supplied.runs | model, supplied.shapes)
+    nearness, reasons = Nearness(distinct, supplied), defaultdict[Pair, dict[str, str]](dict)
+    for pair, part, how in (
+        *_word_for_word(distinct, supplied),
+        *_odd_mistakes(distinct, supplied),
+    ):
+        reasons[pair][part] = how
+    near = {(a, b): how_near for a, b, how_near in nearness.pairs_apart()}
+    pairs = sorted({*reasons, *near}, key=lambda pair: (-near.get(pair, 0), pair))
+    pairs = [(a, b) for a, b in pairs if any(not x.source for x in groups[a] + groups[b])]
+    for a, b in _linking(pairs):
+        parts = dict(_alike(nearness, distinct, a, b)) | reasons[a, b]
+        found.append(Likeness(RARE, groups[a], groups[b], parts))
+    return [x for x in found if any(not one.source for one in (*x.left, *x.right))]
+
+
+def _linking(pairs: list[Pair]) -> Iterator[Pair]:
+    """Those that join two who are not joined yet, so that a ring of ten is not 45 entries."""
+    rings: dict[int, set[int]] = {}
+    for a, b in pairs:
+        if b not in rings.setdefault(a, {a}):
+            rings[a] |= rings.get(b, {b})
+            rings |= dict.fromkeys(rings[a], rings[a])
+            yield a, b
+
+
+def _solved(course: Course, paper: Paper) -> Writing:
+    code = {x.name: without_the_stub(MARKER.sub("", x.definition), x.name) for x in course.graded}
+    answers = {question.label: question.model for question in paper.questions.values()}
+    return Writing("the solved notebook", code, answers, source="the kit")
+
+
+def _identical(writings: list[Writing], supplied: Supplied) -> list[list[Writing]]:
+    """Everyone, in groups whose work differs in nothing but white space."""
+    groups = defaultdict(list)
+    for writing in writings:
+        texts = {**writing.code, **writing.answers}
+        groups[hash(tuple((x, "".join(texts[x].split())) for x in sorted(texts)))].append(writing)
+
+    def is_enough(writing: Writing) -> bool:
+        prose = [words_in(text) for text in prose_of(writing).values()]
+        words = sum(len(x) - len(covered(x, supplied.runs)) for x in prose)
+        return max(words, len(supplied.own_statements(writing.script))) >= ENOUGH
+
+    return [
+        group
+        for alike in groups.values()
+        for group in ([alike] if len(alike) == 1 or is_enough(alike[0]) else [[x] for x in alike])
+    ]
+
+
+def _from_solved(writing: Writing, solved: Writing, model: set[str]) -> dict[str, str]:
+    parts = {}
+    for name in writing.code.keys() & solved.code.keys():
+        if BEGIN in writing.text(name):
+            parts[name] = "has the solved notebook's marker"
+        elif len(body := _body(solved.text(name))) >= STATEMENTS and body == _body(
+            writing.text(name)
+        ):
+            parts[name] = "the same, with the same names"
+    if len(parts) < 2 and not any(BEGIN in writing.text(name) for name in parts):
+        parts = {}  # one function may come out so from the hints
+    for label in writing.answers:
+        count = len(covered(words_in(writing.text(label)), model))
+        most_of_it = 0.7 * len(words_in(solved.text(label))) or LONG
+        if count >= max(ENOUGH // 2, min(LONG // 2, most_of_it)):
+            parts[label] = f"{count} words as in a model answer"
+    return {name: parts[name] for name in (*writing.code, *writing.answers) if name in parts}
+
+
+def _body(code: str) -> list[str]:
+    with suppress(*UNPARSABLE, IndexError):
+        return ast.unparse(ast.parse(code).body[-1]).split("\n")[1:]
+    return []
+
+
+def _word_for_word(writings: list[Writing], supplied: Supplied) -> Iterator[tuple[Pair, str, str]]:
+    """For each answer, the one that shares most of it, unless many have those words."""
+    many, prose = min(10, max(4, len(writings) // 40)), list(map(prose_of, writings))
+    for part in names_in(prose):
+        words, holders = [words_in(x.get(part, "")) for x in prose], defaultdict(list)
+        for student, own in enumerate(words):
+            for run in set(runs_in(own)) - supplied.runs:
+                holders[run].append(student)
+        for a, own in enumerate(words):
+            rare = [run for run in runs_in(own) if 1 < len(holders.get(run, ())) <= many]
+            shares = Counter(b for run in rare for b in holders[run] if b != a)
+            for b, _ in shares.most_common(1):
+                count = len(covered(own, {run for run in rare if b in holders[run]}))
+                alone = len(covered(own, {run for run in rare if {*holders[run]} == {a, b}}))
+                least = ENOUGH // 2 if part == COMMENTS else ENOUGH
+                if alone >= LONG or count >= max(least, 0.9 * len(own)):
+                    yield (min(a, b), max(a, b)), part, f"{count} words the same"
+
+
+def _odd_mistakes(writings: list[Writing], supplied: Supplied) -> Iterator[tuple[Pair, str, str]]:
+    """Made by three at the most, and in a function that is the same after renaming."""
+    makers = defaultdict(list)
+    for student, writing in enumerate(writings):
+        for mistake in writing.mistakes.items():
+            makers[mistake].append(student)
+    for (name, said), students in makers.items():
+        for a, b in combinations(students, 2) if len(students) <= 3 else ():
+            own = [
+                [s.shape for s in supplied.own_statements(writings[x].text(name))] for x in (a, b)
+            ]
+            if own[0] == own[1] and len(own[0]) >= STATEMENTS:
+                yield (a, b), name, f"the same after renaming, with the same rare mistake: {said}"
+
+
+def _alike(
+    nearness: Nearness, writings: list[Writing], a: int, b: int
+) -> Iterator[tuple[str, str]]:
+    """The parts that are worth a look, each with how usual it is."""
+    for name, shapes in nearness.shapes.items():
+        ways = {"the same after renaming": shapes, "the same operations": nearness.operations[name]}
+        for how, part in ways.items():
+            if (is_same := part.cosines(a) > 0.999)[b]:
+                others = int(is_same.sum()) - 2
+                how += f"; {others or 'no'} other{' has' if others < 2 else 's have'} it so"
+                break
+        else:
+            how = "much the same" * bool(max(x.cosines(a)[b] for x in ways.values()) > 0.7)
+        if said := writings[a].mistakes.get(name):
+            how += f". The same mistake: {said}" * (said == writings[b].mistakes.get(name))
+        if how:
+            yield name, how.removeprefix(". ")
+    for label, words in nearness.words.items():
+        if (cosine := words.cosines(a)[b]) > 0.25:
+            yield label, "nearly the same words" if cosine > 0.75 else "many of the same words"
