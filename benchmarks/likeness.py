@@ -25,8 +25,8 @@ def listed(report: Path) -> list[set[str]]:
     return [{x.text for x in case.select("summary bdi")} for case in page.select(".likeness")]
 
 
-def copies(name: str, folder: Path) -> None:
-    students = read_class(name)
+def copies(folder: Path) -> None:
+    students = read_class()
     command(["grade", str(write_class(students, folder / "class")), "--out", str(folder / "out")])
     groups, planted = listed(folder / "out" / "report.html"), set[str]()
     for copy in (x for x in students if "copy_of" in x):
@@ -39,7 +39,7 @@ def copies(name: str, folder: Path) -> None:
 
 def mixed(count: int, rng: Random) -> list[Student]:
     """Each part is another student's, and a quarter of its words are replaced."""
-    pool = [x for name in ("development", "held_out") for x in read_class(name)]
+    pool = read_class()
     words = re.findall(r"\w+", " ".join(x.get("q5", "") for x in pool))
 
     def part(name: str) -> str:
@@ -72,10 +72,10 @@ def scaling(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["held_out", "development", "scaling"])
+    parser.add_argument("what", choices=["copies", "scaling"])
     what = parser.parse_args().what
     with tempfile.TemporaryDirectory() as folder:
-        scaling(Path(folder)) if what == "scaling" else copies(what, Path(folder))
+        (scaling if what == "scaling" else copies)(Path(folder))
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ def checked(out: Path, imports: dict[str, str]) -> Iterator[tuple[str, bool]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="keep the quizzes here")
-    students, folder = read_class("held_out"), Path(tempfile.mkdtemp())
+    students, folder = read_class(), Path(tempfile.mkdtemp())
     out, start = parser.parse_args().out or folder / "quiz", perf_counter()
     command(["quiz", str(write_class(students, folder / "class")), "--out", str(out)])
     print(f"{perf_counter() - start:.0f} s")

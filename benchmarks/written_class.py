@@ -1,4 +1,4 @@
-"""The model-written classes in `classes/`, as the notebooks that their students would hand in.
+"""The model-written class in written_class.toml, as the notebooks that its students would hand in.
 
 A student with `copy_of` has copied that one. All others were written as working alone.
 """
@@ -14,12 +14,11 @@ from autograder.course.folder import open_course
 from autograder.course.notebooks import notebooks
 from autograder.rubric import tomllib
 
-CLASSES = Path(__file__).with_name("classes")
 Student = dict[str, str]
 
 
-def read_class(name: str) -> list[Student]:
-    return tomllib.loads((CLASSES / f"{name}.toml").read_text(encoding="utf-8"))["student"]
+def read_class() -> list[Student]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))["student"]
 
 
 @cache

@@ -49,7 +49,7 @@ def small(rng: Random, count: int, most: int = 3) -> list[int]:
 
 
 def dot(a: Iterable[Number], b: Iterable[Number]) -> Fraction:
-    return sum((x * y for x, y in zip(a, b, strict=True)), Fraction(0))
+    return Fraction(sum(x * y for x, y in zip(a, b, strict=True)))
 
 
 def is_short(*numbers: Number, places: int = 2) -> bool:
@@ -62,7 +62,7 @@ def show(x: Number | list[Any]) -> str:
     return f"{float(x):g}".replace("-", "−")
 
 
-def table(rows: dict[str, list[Any]]) -> str:
+def table(rows: dict[str, Any]) -> str:
     """The first row is the header."""
     lines = [
         "| " + " | ".join([name, *(x if isinstance(x, str) else show(x) for x in row)]) + " |"

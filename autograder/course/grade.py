@@ -19,7 +19,7 @@ from .hand_set import Memory
 from .handed_in import read_handed_in
 from .likeness.earlier import read_earlier
 from .likeness.find import likenesses
-from .likeness.pages import side_by_side, write_scripts
+from .likeness.pages import write_scripts
 from .likeness.writing import Writing, writing_of
 from .marking import FOLDER, MarkingPages
 from .marks import Marks
@@ -92,8 +92,8 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
         alike = likenesses([*writings, *earlier], course, paper)
         write_scripts(out, writings, course, paper)
         shown = {"title": title, "notices": notices, "protection": protected, "upload": upload}
-        shown |= {"likenesses": alike, "earlier": len(earlier), "side_by_side": side_by_side}
-        reports.write_report(out, grades, course, most, marking=marking, **shown)
+        more = {"marking": marking, "likenesses": alike, "earlier": len(earlier)}
+        reports.write_report(out, grades, course, most, **shown, **more)
         reports.write_grades(out, grades, rubric, bool(marks))  # last: it stands for a whole run
     counts = ", ".join(f"{n} {x}" for x, n in Counter(x.status for x in grades).most_common())
     lines = [

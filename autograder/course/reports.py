@@ -10,6 +10,7 @@ from trpo_lab.files import csv_text, write_atomic
 from ..rubric import Rubric
 from .feedback import page_of
 from .folder import Course
+from .likeness.pages import side_by_side
 from .pages import render
 from .totals import AWAITING, Grade, sum_of
 
@@ -59,6 +60,7 @@ def write_report(out: Path, grades: list[Grade], course: Course, most: float, **
         grades=grades,
         numbers={exercise.name: exercise.number for exercise in course.assignment.graded},
         page_of=page_of,
+        side_by_side=side_by_side,
         sum_of=sum_of,
         most=most,
         graded=len(totals),

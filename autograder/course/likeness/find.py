@@ -14,12 +14,13 @@ from ..folder import Course
 from ..written import Paper
 from .nearness import STATEMENTS, Nearness
 from .traits import Supplied, covered, prose_of, runs_in, words_in
-from .writing import COMMENTS, Writing, names_in, without_the_stub
+from .writing import COMMENTS, Writing, names_in, tree_of, without_the_stub
 
 IDENTICAL, SOLVED, RARE = "Identical work", "Text of the solved notebook", "Shared, and rare here"
 ENOUGH = 20  # words, or statements, of their own: less is identical by chance
 LONG = 60  # words of one answer that two alone share, if that is not nearly all of it
 Pair = tuple[int, int]
+Reason = tuple[Pair, str, str]  # who, in which part, and in what way
 
 
 @dataclass
@@ -29,33 +30,37 @@ class Likeness:
     right: list[Writing]
     parts: dict[str, str] = field(default_factory=dict)  # what is alike -> in what way
 
+    @property
+    def extent(self) -> str:
+        functions = len(self.parts.keys() & self.left[0].code.keys())
+        counts = {"function": functions, "answer": len(self.parts.keys() - {COMMENTS}) - functions}
+        words = [f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n]
+        return ", ".join(words + [COMMENTS] * (COMMENTS in self.parts))
+
 
 def likenesses(writings: list[Writing], course: Course, paper: Paper) -> list[Likeness]:
     """The plainest first. Those with a `source` are compared with the class, not each other."""
     solved, supplied = _solved(course, paper), Supplied.by(paper.texts)
-    groups, found = _identical(writings, supplied), []
-    for first, *others in (group for group in groups if len(group) > 1):
-        parts = dict.fromkeys([*first.code, *first.answers], "the same")
-        found.append(Likeness(IDENTICAL, [first], others, parts))
-    model = {run for text in solved.answers.values() for run in runs_in(words_in(text))}
-    for group in groups:
-        if parts := _from_solved(group[0], solved, model - supplied.runs):
-            found.append(Likeness(SOLVED, group, [solved], parts))
-    # What two have from the model answers is listed already, and says nothing of the pair.
-    distinct, supplied = [x[0] for x in groups], Supplied(supplied.runs | model, supplied.shapes)
-    nearness, reasons = Nearness(distinct, supplied), defaultdict[Pair, dict[str, str]](dict)
-    for pair, part, how in (
-        *_word_for_word(distinct, supplied),
-        *_odd_mistakes(distinct, supplied),
-    ):
-        reasons[pair][part] = how
+    groups = [*_identical(writings, supplied), [solved]]
+    distinct, kit = [group[0] for group in groups], len(groups) - 1
+    is_ours = [any(not writing.source for writing in group) for group in groups]
+    found = [
+        Likeness(IDENTICAL, [one], others, dict.fromkeys([*one.code, *one.answers], "the same"))
+        for (one, *others), matters in zip(groups, is_ours, strict=True)
+        if others and matters
+    ]
+    reasons = defaultdict[Pair, dict[str, str]](dict)
+    for rule in (_from_solved, _word_for_word, _odd_mistakes):
+        for pair, part, how in rule(distinct, supplied):
+            reasons[pair].setdefault(part, how)
+    nearness = Nearness(distinct, supplied)
     near = {(a, b): how_near for a, b, how_near in nearness.pairs_apart()}
-    pairs = sorted({*reasons, *near}, key=lambda pair: (-near.get(pair, 0), pair))
-    pairs = [(a, b) for a, b in pairs if any(not x.source for x in groups[a] + groups[b])]
+    pairs = [(a, b) for a, b in {*reasons, *near} if is_ours[a] or is_ours[b]]
+    pairs.sort(key=lambda pair: (pair[1] != kit, -near.get(pair, 0), pair))
     for a, b in _linking(pairs):
         parts = dict(_alike(nearness, distinct, a, b)) | reasons[a, b]
-        found.append(Likeness(RARE, groups[a], groups[b], parts))
-    return [x for x in found if any(not one.source for one in (*x.left, *x.right))]
+        found.append(Likeness(SOLVED if b == kit else RARE, groups[a], groups[b], parts))
+    return found
 
 
 def _linking(pairs: list[Pair]) -> Iterator[Pair]:
@@ -93,32 +98,34 @@ def _identical(writings: list[Writing], supplied: Supplied) -> list[list[Writing
     ]
 
 
-def _from_solved(writing: Writing, solved: Writing, model: set[str]) -> dict[str, str]:
-    parts = {}
-    for name in writing.code.keys() & solved.code.keys():
-        if BEGIN in writing.text(name):
-            parts[name] = "has the solved notebook's marker"
-        elif len(body := _body(solved.text(name))) >= STATEMENTS and body == _body(
-            writing.text(name)
-        ):
-            parts[name] = "the same, with the same names"
-    if len(parts) < 2 and not any(BEGIN in writing.text(name) for name in parts):
-        parts = {}  # one function may come out so from the hints
-    for label in writing.answers:
-        count = len(covered(words_in(writing.text(label)), model))
-        most_of_it = 0.7 * len(words_in(solved.text(label))) or LONG
-        if count >= max(ENOUGH // 2, min(LONG // 2, most_of_it)):
-            parts[label] = f"{count} words as in a model answer"
-    return {name: parts[name] for name in (*writing.code, *writing.answers) if name in parts}
+def _from_solved(writings: list[Writing], supplied: Supplied) -> Iterator[Reason]:
+    """The last writing is the solved notebook. Its text counts however many have it."""
+    *students, solved = writings
+    model = {x for text in solved.answers.values() for x in runs_in(words_in(text))} - supplied.runs
+    bodies = {name: _body(code) for name, code in solved.code.items()}
+    # A repair is mostly the hand-out's own lines.
+    long = [x for x in bodies if len(supplied.own_statements(solved.text(x))) >= STATEMENTS]
+    for student, writing in enumerate(students):
+        pair = student, len(students)
+        same = [name for name in long if _body(writing.text(name)) == bodies[name]]
+        for name in same * (len(same) > 1):  # one may come out so from the hints
+            yield pair, name, "the same, with the same names"
+        for name in (name for name in writing.code if BEGIN in writing.text(name)):
+            yield pair, name, "has the solved notebook's marker"
+        for label in writing.answers:
+            count = len(covered(words_in(writing.text(label)), model))
+            most_of_it = 0.7 * len(words_in(solved.text(label))) or LONG
+            if count >= max(ENOUGH // 2, min(LONG // 2, most_of_it)):
+                yield pair, label, f"{count} words as in a model answer"
 
 
 def _body(code: str) -> list[str]:
     with suppress(*UNPARSABLE, IndexError):
-        return ast.unparse(ast.parse(code).body[-1]).split("\n")[1:]
+        return ast.unparse(tree_of(code).body[-1]).split("\n")[1:]
     return []
 
 
-def _word_for_word(writings: list[Writing], supplied: Supplied) -> Iterator[tuple[Pair, str, str]]:
+def _word_for_word(writings: list[Writing], supplied: Supplied) -> Iterator[Reason]:
     """For each answer, the one that shares most of it, unless many have those words."""
     many, prose = min(10, max(4, len(writings) // 40)), list(map(prose_of, writings))
     for part in names_in(prose):
@@ -130,14 +137,17 @@ def _word_for_word(writings: list[Writing], supplied: Supplied) -> Iterator[tupl
             rare = [run for run in runs_in(own) if 1 < len(holders.get(run, ())) <= many]
             shares = Counter(b for run in rare for b in holders[run] if b != a)
             for b, _ in shares.most_common(1):
-                count = len(covered(own, {run for run in rare if b in holders[run]}))
-                alone = len(covered(own, {run for run in rare if {*holders[run]} == {a, b}}))
-                least = ENOUGH // 2 if part == COMMENTS else ENOUGH
-                if alone >= LONG or count >= max(least, 0.9 * len(own)):
+                same = covered(own, {run for run in rare if b in holders[run]})
+                alone = covered(own, {run for run in rare if {*holders[run]} == {a, b}})
+                count, different = len(same), len({own[place] for place in same})
+                is_most = count >= max(ENOUGH, 0.9 * len(own))
+                if part == COMMENTS:  # fewer words will do, if they are all that either has
+                    is_most |= count >= max(ENOUGH // 2, 0.9 * len(own), 0.9 * len(words[b]))
+                if (is_most or len(alone) >= LONG) and different >= 8:  # notes such as (N,) repeat
                     yield (min(a, b), max(a, b)), part, f"{count} words the same"
 
 
-def _odd_mistakes(writings: list[Writing], supplied: Supplied) -> Iterator[tuple[Pair, str, str]]:
+def _odd_mistakes(writings: list[Writing], supplied: Supplied) -> Iterator[Reason]:
     """Made by three at the most, and in a function that is the same after renaming."""
     makers = defaultdict(list)
     for student, writing in enumerate(writings):

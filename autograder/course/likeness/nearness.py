@@ -11,7 +11,7 @@ from .writing import COMMENTS, Writing, names_in
 
 # A part in which two agree wholly counts 1. For a group of up to so many: how much two of it must
 # be nearer to each other than the first outside it is to them.
-MARGINS = {2: 1.15, 3: 2.3, 4: 2.8, 10: 6.5}
+MARGINS = {2: 1.45, 3: 2.3, 4: 2.8, 10: 6.5}
 STRANGER = 0.13  # the least share of a student's nearness to themselves that is put down to chance
 LARGE = 200  # a smaller class says less about which code is usual, so code counts less in it
 STATEMENTS, WORDS = 4, 10  # a part with fewer counts less, as short answers coincide

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from trpo_lab.homework.answers.cells import UNPARSABLE
 
-from .writing import COMMENTS, Writing, comments_in
+from .writing import COMMENTS, Writing, comments_in, tree_of
 
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
 RUN, STEM = 6, 5  # words in a run; letters that are kept of a word
@@ -81,7 +81,7 @@ class Supplied:
 
 def statements_in(code: str) -> list[Statement]:
     try:
-        return list(_statements(ast.parse(code)))
+        return list(_statements(tree_of(code)))
     except UNPARSABLE:
         return []
 

@@ -4,6 +4,7 @@ import ast
 import io
 import textwrap
 import tokenize
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -48,9 +49,10 @@ def writing_of(
     for name, statements in handed.code.items():
         new = [text for text in dict.fromkeys(statements) if text not in seen]  # a shared helper
         seen.update(new)
-        code[name] = "\n".join(without_the_stub(text, name) for text in new)
+        code[name] = "\n\n".join(without_the_stub(text, name) for text in new)
     answers = {paper.questions[name].label: x.text for name, x in handed.answers.items() if x.text}
-    if elsewhere := max((x.elsewhere for x in handed.answers.values()), key=len, default=""):
+    elsewhere = max((x.elsewhere for x in handed.answers.values()), key=len, default="")
+    if elsewhere and "test_once(" not in elsewhere:  # or it is an export, with the lab's outputs
         answers[ELSEWHERE] = elsewhere
     mistakes = {score.exercise: score.explanation for score in scores if score.mistake}
     return Writing(who, code, answers, mistakes, handed.collaborators, source)
@@ -58,15 +60,20 @@ def writing_of(
 
 def without_the_stub(statement: str, exercise: str) -> str:
     """An exercise's docstring and annotations are the hand-out's, in whatever edition."""
-    if not parses(statement):
-        return statement
     lines = statement.split("\n")
-    for node in ast.parse(statement).body:
-        if isinstance(node, ast.FunctionDef) and node.name == exercise and len(node.body) > 1:
-            end = node.body[0].end_lineno or 0
-            if ast.get_docstring(node) and node.lineno < end < node.body[1].lineno:
-                lines[node.lineno - 1 : end] = [plain_signature(node)]
+    with suppress(*UNPARSABLE):
+        for node in tree_of(statement).body:
+            if isinstance(node, ast.FunctionDef) and node.name == exercise and node.body[1:]:
+                end = node.body[0].end_lineno or 0
+                if ast.get_docstring(node) and node.lineno < end < node.body[1].lineno:
+                    lines[node.lineno - 1 : end] = [plain_signature(node)]
     return "\n".join(line for line in lines if line.strip() != "# YOUR CODE HERE")
+
+
+def tree_of(code: str) -> ast.Module:
+    with warnings.catch_warnings():  # the parser's remarks on students' style
+        warnings.simplefilter("ignore")
+        return ast.parse(code)
 
 
 def plain_signature(function: ast.FunctionDef) -> str:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from random import Random
 
-from ..likeness.writing import comments_in, plain_signature
+from ..likeness.writing import comments_in, plain_signature, tree_of
 
-_OPERATORS = {ast.Add: "+-", ast.Sub: "-+", ast.Mult: "*/", ast.Div: "/*"}
+_OPERATORS: dict[type, str] = {ast.Add: "+-", ast.Sub: "-+", ast.Mult: "*/", ast.Div: "/*"}
 _OPERATORS |= {ast.Lt: "<>", ast.LtE: "<>", ast.Gt: "><", ast.GtE: "><"}
 _METHODS = {"mean": "sum", "sum": "mean", "zeros_like": "ones_like", "min": "max", "max": "min"}
 _ATOMS = ast.Name, ast.Call, ast.Attribute, ast.Subscript
@@ -29,7 +29,7 @@ class Change:
 
 def as_printed(statement: str) -> str:
     """Without annotations and empty lines, and without comments, which would show the change."""
-    lines, node = statement.split("\n"), ast.parse(statement).body[0]
+    lines, node = statement.split("\n"), tree_of(statement).body[0]
     for token in comments_in(statement):
         lines[token.start[0] - 1] = lines[token.start[0] - 1][: token.start[1]]
     if isinstance(node, ast.FunctionDef) and node.body[0].lineno > node.lineno:
@@ -42,7 +42,7 @@ def as_printed(statement: str) -> str:
 def changes(code: str, rng: Random) -> list[Change]:
     """In random order, with the kinds taking turns: other names alone would crowd out the rest."""
     lines, kinds = code.encode().split(b"\n"), dict[str, list[Change]]()  # ast counts bytes
-    functions = [node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef)]
+    functions = [node for node in tree_of(code).body if isinstance(node, ast.FunctionDef)]
     for function in functions:
         for node in (node for statement in function.body for node in ast.walk(statement)):
             if isinstance(node, ast.expr | ast.AugAssign) and node.lineno == node.end_lineno:

@@ -27,13 +27,14 @@ def by_hand(rng: Random) -> ByHand | None:
     k = reasons.index("")
     if gains[k] >= needed[0]:  # it would pass unshortened too
         return None
-    rows = {"length": ["1", "½", "¼", "⅛"], "loss": [start - gain for gain in gains], "KL": kls}
+    names = ["1", "½", "¼", "⅛"]
+    rows = {"length": names, "loss": [start - gain for gain in gains], "KL": kls}
     return ByHand(
         "The line search",
         f"The loss is {start}, and the full step is expected to lower it by {expected}. "
         f"accept_ratio is {show(share)}, and the KL limit {show(delta)}. Which trial is accepted, "
         "and why not an earlier one?" + table(rows),
-        f"length {rows['length'][k]}",
-        "; ".join(f"{t} {why}" for t, why in zip(rows["length"], reasons[:k], strict=False))
+        f"length {names[k]}",
+        "; ".join(f"{t} {why}" for t, why in zip(names, reasons[:k], strict=False))
         + f". The gains are {show(gains)}, where {show(needed)} are needed.",
     )
