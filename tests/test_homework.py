@@ -104,7 +104,7 @@ TASK = Task("residual", CG.cases, CG.points, probe=CG.probe, chapter="more")"""
     files = {
         "solutions/exercises.py": f"{REFERENCE}\n\n{answer}",
         "solutions/tasks/residual/__init__.py": task,
-        "solutions/tasks/__init__.py": listed.replace("cpo_step", "cpo_step, residual"),
+        "solutions/tasks/__init__.py": listed.replace("advantages", "advantages, residual"),
         "solutions/chapters/more.py": '# %% nbgrader={"grade_id": "residual"}\n',
         "mine/course.toml": 'version = 1\nchapters = ["trpo", "more"]',
     }

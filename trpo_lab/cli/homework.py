@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from trpo_lab import kit
 from trpo_lab.cli.options import add_answers, add_command, add_course
-from trpo_lab.functions import FURTHER
 
 
 def add_commands(commands: Any) -> None:
@@ -70,9 +70,11 @@ def solutions(args: argparse.Namespace) -> None:
     if args.action != "status":
         toggle.switch(args.action == "on", args.exercises or names)
     on, answers = toggle.switched_on(names), select(assignment, None, False)
-    # A clone knows every chapter. Those that are not assigned are listed only when named.
-    listed = [x for x in names if x not in FURTHER or FURTHER[x] in assignment.chapters]
-    for name in args.exercises or listed:
+    if kit.is_complete():  # a clone knows every chapter, and lists the others only when named
+        from autograder.course.folder import open_course
+
+        names = list(open_course(args.course).tasks)
+    for name in args.exercises or names:
         using = f"using {answers[name].origin}" if name in answers else "not written"
         print(f"{name:<18} solutions {'on ' if name in on else 'off'}  {using}")
     if os.environ.get(toggle.VARIABLE) in ("0", "1"):
