@@ -11,10 +11,11 @@ from .writing import COMMENTS, Writing, names_in
 
 # A part in which two agree wholly counts 1. For a group of up to so many: how much two of it must
 # be nearer to each other than the first outside it is to them.
-MARGINS = {2: 1.45, 3: 2.3, 4: 2.8, 10: 6.5}
+MARGINS = {2: 1.45, 3: 2.8, 4: 3.4, 10: 7.0}
 STRANGER = 0.13  # the least share of a student's nearness to themselves that is put down to chance
 LARGE = 200  # a smaller class says less about which code is usual, so code counts less in it
 STATEMENTS, WORDS = 4, 10  # a part with fewer counts less, as short answers coincide
+THROUGHOUT = 1.3  # what agreement in all of six functions adds
 NEARLY_ALL = 8  # a power: honest functions agree in most traits too
 
 
@@ -41,8 +42,8 @@ class Part:
         shared = np.bincount(holders, self.rarity[own].repeat(self.sizes[own]), len(self.traits))
         return shared / (self.norms * self.norms[student])
 
-    def nearness(self, student: int) -> np.ndarray:
-        return np.minimum(self.weights, self.weights[student]) * self.cosines(student) ** self.power
+    def weighted(self, student: int, cosines: np.ndarray) -> np.ndarray:
+        return np.minimum(self.weights, self.weights[student]) * cosines**self.power
 
 
 class Nearness:
@@ -51,7 +52,7 @@ class Nearness:
         self.shapes: dict[str, Part] = {}  # by exercise
         self.operations: dict[str, Part] = {}
         self.words: dict[str, Part] = {}  # by question
-        trust = min(1, math.log(self.count + 1, LARGE))
+        self.trust = trust = min(1, math.log(self.count + 1, LARGE))
         for name in names_in(x.code for x in writings):
             own = [supplied.own_statements(x.text(name)) for x in writings]
             weights = [trust / 2 * min(1, len(x) / STATEMENTS) for x in own]
@@ -64,13 +65,24 @@ class Nearness:
         words = [vocabulary(comments_of(x), supplied.runs) for x in writings]
         self.words[COMMENTS] = Part(words, [min(1, len(x) / WORDS / 2) for x in words], 2)
 
+    def _row(self, student: int) -> np.ndarray:
+        """A copy agrees in every function, and people of like habits only in most."""
+        row, weakest, count = np.zeros(self.count), np.ones(self.count), np.zeros(self.count)
+        for part in (*self.shapes.values(), *self.words.values()):
+            row += part.weighted(student, part.cosines(student))
+        for part in self.operations.values():
+            cosines, has = part.cosines(student), part.weights > 0
+            row += part.weighted(student, cosines)
+            weakest = np.minimum(weakest, np.where(has | has[student], cosines, 1))
+            count += has & has[student]
+        return row + self.trust * THROUGHOUT * weakest * np.minimum(1, count / 6)
+
     def pairs_apart(self) -> Iterator[tuple[int, int, float]]:
         """With the nearness of each."""
-        parts = [*self.shapes.values(), *self.operations.values(), *self.words.values()]
         nearest, places = [], max(MARGINS)
         for student in range(self.count):
             row = np.zeros(self.count + places)  # a small class is padded with strangers
-            row[: self.count] += sum(part.nearness(student) for part in parts)
+            row[: self.count] = self._row(student)
             row = np.maximum(row, STRANGER * row[student])
             row[student] = 0
             others = np.argpartition(-row, places)[:places]
