@@ -224,10 +224,13 @@ def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
     }
     with distributed.LocalCluster(**options) as cluster:
         rows = grade(folder, tmp_path / "out", "--cluster", cluster.scheduler_address)
+        quiz = ["quiz", str(folder), "--out", str(tmp_path / "out")]
+        assert main([*quiz, "--cluster", cluster.scheduler_address]) == 0
         sweep = ["sweep", "CartPole-v1", "--solutions", "--steps", "256", "--seeds", "0"]
         assert (
             main([*sweep, "--out", str(tmp_path / "sweep"), "--cluster", cluster.scheduler_address])
             == 0
         )
     assert [row["total"] for row in rows.values()] == ["96", ""]
+    assert "Your own" in (tmp_path / "out/quiz.html").read_text(encoding="utf-8")
     assert float(read_csv(tmp_path / "sweep/sweep.csv")[0]["eval_return"]) > 0

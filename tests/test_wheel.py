@@ -103,6 +103,8 @@ def test_a_course_from_init_to_equal_totals(site, tmp_path):
     rows, said = grade()
     assert {name: float(row["total"]) for name, row in rows.items()} == expected
     assert "Note" not in said and "fvp_finite_diff" not in rows["ann"]
+    run("trpo_lab", "quiz", "../class/ann", "--out=quiz", "--jobs=1")
+    assert "The surrogate" in (course / "quiz/quiz.html").read_text(encoding="utf-8")
 
     def autograde(*options):
         run("nbgrader", "autograde", "trpo", *options, cwd=tmp_path / "nb")

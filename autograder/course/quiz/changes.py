@@ -4,6 +4,7 @@ The changes are made in the text, so that the changed line is still spelt as its
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -14,6 +15,7 @@ from ..likeness.writing import comments_in, plain_signature, tree_of
 _OPERATORS: dict[type, str] = {ast.Add: "+-", ast.Sub: "-+", ast.Mult: "*/", ast.Div: "/*"}
 _OPERATORS |= {ast.Lt: "<>", ast.LtE: "<>", ast.Gt: "><", ast.GtE: "><"}
 _METHODS = {"mean": "sum", "sum": "mean", "zeros_like": "ones_like", "min": "max", "max": "min"}
+_IDLE = re.compile(rb" *(\w+) *= *\1")  # a line such as x = x gives itself away
 _ATOMS = ast.Name, ast.Call, ast.Attribute, ast.Subscript
 
 
@@ -49,7 +51,8 @@ def changes(code: str, rng: Random) -> list[Change]:
                 line = lines[node.lineno - 1]
                 for kind, new in _spellings(node, line, function):
                     text = line[: node.col_offset] + new + line[node.end_col_offset :]
-                    kinds.setdefault(kind, []).append(Change(node.lineno, text.decode()))
+                    if not _IDLE.fullmatch(text):
+                        kinds.setdefault(kind, []).append(Change(node.lineno, text.decode()))
     piles = [rng.sample(pile, len(pile)) for pile in kinds.values()]
     rng.shuffle(piles)
     return [change for turn in zip_longest(*piles) for change in turn if change]
