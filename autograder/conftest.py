@@ -9,8 +9,8 @@ import pytest
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.functions import needs_of
 from trpo_lab.homework.answers.choose import own_files
+from trpo_lab.settings import METHODS
 
 from .assess import Assessor
 from .grading import Score, Terms, table
@@ -50,7 +50,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
     def is_assigned(item: pytest.Item) -> bool:
         method = getattr(getattr(item, "callspec", None), "params", {}).get("method")
-        return not method or set(needs_of(method)) <= _terms(config).assignment.exercises.keys()
+        return (
+            not method or set(METHODS[method].needs) <= _terms(config).assignment.exercises.keys()
+        )
 
     items[:] = filter(is_assigned, items)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from trpo_lab.errors import LabError
-from trpo_lab.functions import needs_of
+from trpo_lab.settings import METHODS
 
 from .assess import Assessor
 from .grading import Score
@@ -52,9 +52,9 @@ def _train(
     **settings: float,
 ) -> float:
     """Fails unless the policy learns. Returns its cost."""
-    if any(scores[name].status != "passed" for name in needs_of(method) if name in scores):
+    if any(scores[name].status != "passed" for name in METHODS[method].needs if name in scores):
         pytest.skip("training waits until the functions that it needs pass")
-    versions = [x for name, x in assessor.versions.items() if name in needs_of(method)]
+    versions = [x for name, x in assessor.versions.items() if name in METHODS[method].needs]
     try:  # in the worker: the answers may be someone else's
         reached, cost, seconds = assessor.session.train(versions, env, method=method, **settings)
     except LabError as error:

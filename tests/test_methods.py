@@ -8,6 +8,7 @@ import pytest
 import scipy.stats
 import torch
 from gymnasium import spaces
+from helpers import python, write
 from stand_ins import Probe
 
 from benchmarks.methods import blind_cartpole
@@ -226,3 +227,19 @@ def test_memory_explains_what_one_observation_cannot(fns):
         return np.mean([row["explained_variance"] for row in history[-4:]])
 
     assert explained("lstm") > explained("adam") + 0.1
+
+
+def test_a_new_method_is_a_file_and_a_row(checkout):
+    """The recipe of docs/architecture.md."""
+    settings = checkout / "trpo_lab/settings.py"
+    row = 'METHODS = {\n    "signs": Method("follows the signs of the gradient"),\n'
+    settings.write_text(settings.read_text("utf-8").replace("METHODS = {\n", row), "utf-8")
+    update = """from trpo_lab.methods import gradient
+class Update(gradient.Update):
+    def descend(self, fns, problem, g, settings):
+        print("by signs")
+        return problem.theta_old - settings.lr * g.sign()"""
+    write(checkout, {"trpo_lab/methods/signs.py": update})
+    train = ["-m", "trpo_lab", "train", "CartPole-v1", "--solutions", "--method", "signs"]
+    assert "signs follows the" in " ".join(python(*train, "--help", cwd=checkout).split())
+    assert python(*train, "--steps", "7000", cwd=checkout).count("by signs") == 2

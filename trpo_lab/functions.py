@@ -12,9 +12,8 @@ from trpo_lab.errors import LabError
 if TYPE_CHECKING:
     from torch import Tensor
 
-# Functions of later chapters, and the methods that need them.
+# The exercises of later chapters that a method calls, and their chapters.
 FURTHER = {"lagrange_update": "constraints", "cpo_step": "constraints", "ppo_clip_loss": "ppo"}
-ALSO_NEEDS = {"lagrangian": ("lagrange_update",), "cpo": ("cpo_step",), "ppo": ("ppo_clip_loss",)}
 
 
 class _Further:
@@ -57,10 +56,6 @@ class Functions(_Further):
 TRPO_NEEDS = tuple(x.name for x in fields(Functions))
 for _name in FURTHER:
     delattr(Functions, _name)  # its default would hide its slot
-
-
-def needs_of(method: str) -> tuple[str, ...]:
-    return (*TRPO_NEEDS, *ALSO_NEEDS.get(method, ()))
 
 
 def record_of(functions: Mapping[str, Callable[..., Any]]) -> Functions:

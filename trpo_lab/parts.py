@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,8 +21,8 @@ from trpo_lab.rl.observations import Encoder
 from trpo_lab.rl.own_network import Network
 from trpo_lab.rl.policies import Policy
 from trpo_lab.rl.shares import WHOLE, Share
-from trpo_lab.settings import Settings
-from trpo_lab.step import Problem, Step, trpo_step
+from trpo_lab.settings import METHODS, Settings
+from trpo_lab.step import Problem, Step
 
 if TYPE_CHECKING:
     from trpo_lab.methods.constrained import Constraint
@@ -59,7 +60,7 @@ def make_policy(
     if own := policy.own_network:
         if oddity := own.oddity():
             warnings.warn(f"Your network {oddity}", stacklevel=1)
-        if settings.method not in ("gradient", "first_order", "ppo"):
+        if METHODS[settings.method].uses_fisher:
             own.require_product(settings.fvp)
     return policy
 
@@ -105,9 +106,9 @@ def make_constraint(
     obs_size: int, settings: Settings, rng: np.random.Generator
 ) -> "Constraint | None":
     if settings.cost_limit is not None and not settings.is_constrained:
-        warnings.warn(
-            f"The method {settings.method} ignores cost_limit. Use lagrangian or cpo.", stacklevel=1
-        )
+        others = " or ".join(name for name, method in METHODS.items() if method.is_constrained)
+        text = f"The method {settings.method} ignores cost_limit. Use {others}."
+        warnings.warn(text, stacklevel=1)
     if not (settings.is_constrained or settings.cost_penalty):
         return None
     from trpo_lab.methods.constrained import Constraint
@@ -117,12 +118,8 @@ def make_constraint(
 
 def make_update(
     theta: Tensor, settings: Settings, rng: np.random.Generator, constraint: "Constraint | None"
-) -> Update:
-    if constraint and settings.method == "cpo":
-        return constraint.cpo
-    if settings.method in ("trpo", "natural", "lagrangian"):
-        return trpo_step
-    from trpo_lab.methods.first_order import FirstOrderUpdate, GradientUpdate, PpoUpdate
-
-    kinds = {"gradient": GradientUpdate, "first_order": FirstOrderUpdate, "ppo": PpoUpdate}
-    return kinds[settings.method](theta, rng)
+) -> Update | None:
+    """The method's own step, if it has one."""
+    if not METHODS[settings.method].has_own_step:
+        return None
+    return import_module(f"trpo_lab.methods.{settings.method}").Update(theta, rng, constraint)

@@ -8,6 +8,33 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from trpo_lab.errors import LabError
+from trpo_lab.functions import TRPO_NEEDS
+
+
+class Method(NamedTuple):
+    meaning: str
+    also_needs: tuple[str, ...] = ()  # exercises, besides TRPO's six
+    has_own_step: bool = True  # the class `Update` in methods/<name>.py; else it is `trpo_step`
+    uses_fisher: bool = False
+    is_constrained: bool = False
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (*TRPO_NEEDS, *self.also_needs)
+
+
+_TRPO = Method("is the paper's", has_own_step=False, uses_fisher=True)
+METHODS = {
+    "trpo": _TRPO,
+    "natural": _TRPO._replace(meaning="omits the line search"),
+    "gradient": Method("is one plain step"),
+    "first_order": Method("is epochs of Adam"),
+    "ppo": Method("clips in them", ("ppo_clip_loss",)),
+    "lagrangian": _TRPO._replace(
+        meaning="learns a price for the cost", also_needs=("lagrange_update",), is_constrained=True
+    ),
+    "cpo": Method("limits it in each step", ("cpo_step",), uses_fisher=True, is_constrained=True),
+}
 
 
 class Rule(NamedTuple):
@@ -78,10 +105,7 @@ class Settings:
 
     # The step
     method: str = setting(
-        "trpo",
-        one_of("trpo", "natural", "gradient", "first_order", "ppo", "lagrangian", "cpo"),
-        "natural omits the line search; gradient is one plain step; first_order is Adam epochs; "
-        "ppo clips in them; lagrangian and cpo keep to cost_limit",
+        "trpo", one_of(*METHODS), "; ".join(f"{name} {x.meaning}" for name, x in METHODS.items())
     )
     max_kl: float = setting(0.02, POSITIVE, "delta, the size of the trust region")
     kl_decay: float = setting(
@@ -155,7 +179,7 @@ class Settings:
 
     @property
     def is_constrained(self) -> bool:
-        return self.method in ("lagrangian", "cpo")
+        return METHODS[self.method].is_constrained
 
     @property
     def iterations(self) -> int:

@@ -100,8 +100,9 @@ def fisher_product(
     # A difference of two nearly equal gradients needs the digits of float64.
     theta = problem.theta_old if exact else problem.theta_old.double()
     n = math.ceil(settings.fisher_fraction * problem.share.count(len(problem.obs)))
-    rows, share = problem.share.pick(torch.arange(n))
+    rows, share = problem.share.locate(torch.arange(n))  # in one process, just the first n
     obs = problem.obs[rows]
+    # The policy near theta. A small network gives way to its tangent: the same F, for less.
     near = linearised(problem.dists, theta, obs) if exact else lambda x: problem.dists(x, obs)
     old = near(theta)
 

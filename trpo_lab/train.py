@@ -18,7 +18,7 @@ from trpo_lab.rl.rollouts import Batch, Collector, Rollout
 from trpo_lab.rl.shares import WHOLE, Share
 from trpo_lab.rl.torch_state import seeded, torch_device, torch_threads
 from trpo_lab.settings import Settings
-from trpo_lab.step import Problem
+from trpo_lab.step import Problem, trpo_step
 
 
 class Trainer:
@@ -46,7 +46,8 @@ class Trainer:
         except BaseException:
             envs.close()
             raise
-        self.update = parts.make_update(self.policy.theta(), settings, self.rng, self.constraint)
+        other = parts.make_update(self.policy.theta(), settings, self.rng, self.constraint)
+        self.update = other or trpo_step
         self.history: list[Row] = []
 
     def train(self, callbacks: Iterable["Callback"] = ()) -> list[Row]:
@@ -70,7 +71,7 @@ class Trainer:
         collected = perf_counter()
 
         batch, problem, values, returns = self._estimate(rollout)
-        step = self.update(self.fns, problem, settings)
+        step = self.update(self.fns, problem, settings)  # trpo_step, unless `method` has its own
         old, new = (problem.dists(theta, batch.obs) for theta in (problem.theta_old, step.theta))
         if step.outcome == "accepted":
             self.policy.set_theta(step.theta)
@@ -98,11 +99,6 @@ class Trainer:
         self.history.append(row)
         return row
 
-    def estimate(self, rollout: Rollout) -> tuple[Problem, Tensor, Tensor, Tensor]:
-        """A shuffled batch of N transitions, with its episode times, values and returns, (N,)."""
-        batch, problem, values, returns = self._estimate(rollout)
-        return problem, batch.times, batch.pick(values), batch.pick(returns).float()
-
     def _estimate(self, rollout: Rollout) -> tuple[Batch, Problem, np.ndarray, np.ndarray]:
         """The critic's values and the returns that it should learn stay in time's order, (T, E)."""
         settings, values = self.settings, self.critic.values(rollout)
@@ -117,6 +113,11 @@ class Trainer:
         theta = self.policy.theta()
         problem = Problem(self.policy.dists, theta, batch.obs, batch.acts, weights, batch.share)
         return batch, problem, values[:-1], returns
+
+    def estimate(self, rollout: Rollout) -> tuple[Problem, Tensor, Tensor, Tensor]:
+        """For a loop of your own: N shuffled transitions, and their times, values and returns."""
+        batch, problem, values, returns = self._estimate(rollout)
+        return problem, batch.times, batch.pick(values), batch.pick(returns).float()
 
 
 Callback = Callable[[Trainer, Row], Any]

@@ -15,7 +15,7 @@ import torch
 
 from trpo_lab import kit
 from trpo_lab.errors import LabError
-from trpo_lab.functions import Functions, needs_of
+from trpo_lab.functions import Functions
 from trpo_lab.homework.answers.cells import Cell, Document
 from trpo_lab.homework.answers.load import USUAL_IMPORTS
 from trpo_lab.homework.answers.statements import READING_SECONDS
@@ -23,6 +23,7 @@ from trpo_lab.homework.answers.work import Work, path_in
 from trpo_lab.homework.checks.observe import observe, undisturbed
 from trpo_lab.homework.exercise import Finding
 from trpo_lab.homework.experiments.run import investigate
+from trpo_lab.settings import METHODS
 
 from ..replay.held import STRICTLY
 from ..replay.modules import remove_finder
@@ -150,7 +151,7 @@ class Worker:
         try:
             with undisturbed(), torch.enable_grad():
                 chosen = settings_for(env, **settings)
-                fns = Functions(**{name: mine[name] for name in needs_of(chosen.method)})
+                fns = Functions(**{name: mine[name] for name in METHODS[chosen.method].needs})
                 trainer = Trainer(env, fns, chosen)
                 history = trainer.train()
                 returns = evaluate(trainer.policy, env, trainer.settings.eval_episodes)

@@ -130,7 +130,7 @@ draw.plateaus({f"from {x}": exact.Clipped(mine, x).picture() for x in ((0.5, 0.5
 # %% [markdown]
 # ## 2. PPO in the trainer
 #
-# `method="ppo"` keeps the batches, the advantages and the critic. In place of the TRPO step, it runs six epochs of Adam on your loss, with the usual safeguards: the gradient's length is capped, and the learning rate falls to 0 over the run. The update is in [first_order.py](../trpo_lab/methods/first_order.py), and needs no Fisher matrix, CG or line search.
+# `method="ppo"` keeps the batches, the advantages and the critic. In place of the TRPO step, it runs six epochs of Adam on your loss, with the usual safeguards: the gradient's length is capped, and the learning rate falls to 0 over the run. The update is in [ppo.py](../trpo_lab/methods/ppo.py), and needs no Fisher matrix, CG or line search.
 #
 # **Predict.** TRPO, PPO, and PPO without its clipping train Pendulum. Which learn? Whose steps have the largest KL?
 

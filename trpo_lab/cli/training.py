@@ -10,7 +10,7 @@ from trpo_lab.cli import options
 from trpo_lab.cli.options import add_command
 from trpo_lab.errors import LabError
 from trpo_lab.files import import_object, is_empty, unused
-from trpo_lab.functions import needs_of
+from trpo_lab.settings import METHODS
 
 MAY_CHANGE = ("steps", "workers")  # when a run is resumed
 ENV_HELP = "a Gymnasium id, such as CartPole-v1; or module:Id-v0, or module:function"
@@ -84,7 +84,7 @@ def train(args: argparse.Namespace) -> None:
     share = launch.this_share()
     leads = share.rank == 0
     if leads and not args.quiet:
-        used = {n: answers[n].origin for n in needs_of(settings.method) if n in answers}
+        used = {n: answers[n].origin for n in METHODS[settings.method].needs if n in answers}
         for origin in dict.fromkeys(used.values()):
             print(f"Using {origin}: {', '.join(n for n in used if used[n] == origin)}")
     out = args.out or unused(

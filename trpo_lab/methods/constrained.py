@@ -13,13 +13,11 @@ from torch import Tensor
 
 from trpo_lab.errors import LabError
 from trpo_lab.functions import Functions
-from trpo_lab.methods.cpo import cpo_update
 from trpo_lab.rl.advantages import advantages_and_targets
 from trpo_lab.rl.critics import Critic
 from trpo_lab.rl.metrics import Row, critic_metrics
 from trpo_lab.rl.rollouts import Batch, require_finite
 from trpo_lab.settings import Settings
-from trpo_lab.step import Problem, Step
 
 
 class Constraint:
@@ -49,15 +47,6 @@ class Constraint:
             )
             self.row["cost_multiplier"] = self.multiplier
         return self.multiplier * self.advs
-
-    def cpo(self, fns: Functions, problem: Problem, settings: Settings) -> Step:
-        """The step for the batch that `penalty` took in."""
-        assert settings.cost_limit is not None
-        # Centred, but not standardised: they are compared with the limit, in its units.
-        advs = self.length * (self.advs - problem.share.moments(self.advs)[0])
-        step, case, rise = cpo_update(fns, problem, advs, self.cost - settings.cost_limit, settings)
-        self.row |= {"cost_case": case, "cost_predicted": self.cost + rise}
-        return step
 
     def learn(self, batch: Batch, settings: Settings) -> Row:
         """Fit the critic. Returns the columns for the log."""

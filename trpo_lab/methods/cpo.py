@@ -9,13 +9,30 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from trpo_lab.functions import Functions
+from trpo_lab.methods.constrained import Constraint
 from trpo_lab.rl.record import Step, Watched, report
 from trpo_lab.settings import Settings
 from trpo_lab.step import Problem, fisher_product, loss_and_kl, unusable, value_and_grad
+
+
+class Update:
+    def __init__(self, theta: Tensor, rng: np.random.Generator, constraint: Constraint) -> None:
+        self.constraint = constraint
+
+    def __call__(self, fns: Functions, problem: Problem, settings: Settings) -> Step:
+        """The step for the batch that the constraint has just taken in."""
+        assert settings.cost_limit is not None
+        now = self.constraint
+        # Centred, but not standardised: they are compared with the limit, in its units.
+        advs = now.length * (now.advs - problem.share.moments(now.advs)[0])
+        step, case, rise = cpo_update(fns, problem, advs, now.cost - settings.cost_limit, settings)
+        now.row |= {"cost_case": case, "cost_predicted": now.cost + rise}
+        return step
 
 
 def cpo_update(

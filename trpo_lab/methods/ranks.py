@@ -86,7 +86,7 @@ class RankShare(Share):
         mine = (ours.start <= env) & (env < ours.stop)
         return (t * valid.shape[1] + env - ours.start)[mine], RankShare(torch.from_numpy(mine))
 
-    def pick(self, rows: Tensor) -> tuple[Tensor, Share]:
+    def locate(self, rows: Tensor) -> tuple[Tensor, Share]:
         mine = self.mine[rows]
         # With none of the rows, a rank still takes part: with one sample that has no weight.
         return self.places[rows[mine]] if mine.any() else rows[:1] * 0, RankShare(mine)

@@ -12,7 +12,8 @@ def gae(rollout: Rollout, values: np.ndarray, gamma: float, lam: float) -> np.nd
     """A_t = delta_t + gamma lam A_{t+1}, where delta_t = r_t + gamma V(s_{t+1}) - V(s_t).
 
     `values` is (T + 1, E) and the result (T, E). A terminal state is worth 0. A time limit is
-    not terminal: it stops the sum, but the last observation keeps its value.
+    not terminal: it stops the sum, but the last observation keeps its value. That is in
+    values[t + 1] even where an episode ends, as a `Rollout` resets one step later.
     """
     deltas = rollout.rewards + gamma * values[1:] * ~rollout.terminated - values[:-1]
     carry = gamma * lam * ~(rollout.terminated | rollout.truncated)

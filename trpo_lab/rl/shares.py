@@ -42,7 +42,7 @@ class Share:
         """The flat places of the samples in `valid`, (T, E), in random order; and their share."""
         return rng.permutation(np.flatnonzero(valid)), self
 
-    def pick(self, rows: Tensor) -> tuple[Tensor, "Share"]:
+    def locate(self, rows: Tensor) -> tuple[Tensor, "Share"]:
         """Where these rows of the whole batch are here, and our share of them."""
         return rows, self
 
@@ -57,7 +57,7 @@ class Share:
         """The whole batch, shuffled, in nearly equal parts of at most `size`."""
         total = self.count(n)
         parts = torch.from_numpy(rng.permutation(total)).tensor_split(-(-total // size))
-        return [self.pick(rows) for rows in parts]
+        return [self.locate(rows) for rows in parts]
 
 
 WHOLE = Share()

@@ -13,7 +13,7 @@ from trpo_lab.errors import CheckFailed, LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
 from trpo_lab.files import locked, require_empty, write_json
-from trpo_lab.functions import TRPO_NEEDS, Functions, needs_of
+from trpo_lab.functions import TRPO_NEEDS, Functions
 from trpo_lab.homework.assignment import current
 from trpo_lab.homework.checks.session import origin_of, require_pass
 from trpo_lab.presets import NO_PRESET, preset_for, settings_for
@@ -24,7 +24,7 @@ from trpo_lab.runs import callbacks as built_in
 from trpo_lab.runs import checkpoint
 from trpo_lab.runs.evaluation import returns_and_costs
 from trpo_lab.runs.log import VERSION, Run
-from trpo_lab.settings import Settings
+from trpo_lab.settings import METHODS, Settings
 from trpo_lab.train import Callback, Trainer
 
 
@@ -129,7 +129,7 @@ def this_share() -> Share:
 def _checked(functions: Functions, settings: Settings, check: bool) -> Functions:
     if not isinstance(functions, Functions):
         raise LabError("functions must come from my_functions, load_functions or Functions(...).")
-    for name in needs_of(settings.method):
+    for name in METHODS[settings.method].needs:
         function = getattr(functions, name) if name in TRPO_NEEDS else functions.further(name)
         if not callable(function):
             raise LabError(f"functions.{name} must be a function, not {function!r}.")
@@ -184,7 +184,7 @@ def _finish(
         "env_steps": history[-1]["env_steps"],
         "train_seconds": history[-1]["train_seconds"],
         "answers": {
-            e: origin_of(getattr(trainer.fns, e)) for e in needs_of(trainer.settings.method)
+            e: origin_of(getattr(trainer.fns, e)) for e in METHODS[trainer.settings.method].needs
         },
         "checked": asked["check"],
         "settings": asdict(trainer.settings),
