@@ -6,13 +6,14 @@ import pytest
 from helpers import COURSE, RIGHT, grade, notebook, write
 
 from autograder.course.adjustments import read_adjustments
-from autograder.course.collect import Submission, submissions_in
+from autograder.course.collect import submissions_in
 from autograder.course.config import Config
 from autograder.course.lateness import Lateness, days_late
 from autograder.course.marks import Marks, Timing
 from autograder.course.notebooks import notebooks
 from autograder.course.people import People, Person
 from autograder.course.roster import read_roster
+from autograder.course.submission import Submission
 from autograder.course.written import Paper
 from trpo_lab import LabError
 from trpo_lab.cli import main

@@ -3,13 +3,17 @@
 import csv
 import io
 import random
+import zipfile
 
 import pytest
-from helpers import write, zip_of
+from helpers import grade, script, write, zip_of
 
+from autograder.course import collect, platforms
 from autograder.course.collect import submissions_in
 from autograder.course.people import People
+from autograder.course.platforms import read_sheet
 from autograder.course.sheets import Sheet
+from autograder.course.submission import Platform, Submission, Upload
 from autograder.course.tables import number, split
 from autograder.course.totals import Grade
 from autograder.course.upload import fill
@@ -35,7 +39,7 @@ ZOE = "leezoe_101_5_a.py"  # as Canvas names a file
 
 
 def sheet(tmp_path, content, *columns):
-    return Sheet(write(tmp_path, {"s.csv": content}) / "s.csv", *columns)
+    return read_sheet(write(tmp_path, {"s.csv": content}) / "s.csv", *columns)
 
 
 def filled(found, totals, keep_filled=False):
@@ -182,3 +186,35 @@ def test_fields_are_those_that_the_csv_module_wrote():
         ]
         csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
         assert [row.texts for row in split(text.getvalue(), delimiter)][:4] == rows
+
+
+def test_a_new_platform_is_a_file_and_a_name(tmp_path, monkeypatch):
+    """The recipe of docs/architecture.md, on a platform that is made up."""
+
+    class Marksheet(Sheet):
+        @staticmethod
+        def fits(table):
+            return table.column("end of line") is not None
+
+        def grade_columns(self):
+            return [self.table.column("marks")]
+
+    class Chalk(Platform):
+        name, sheet, feedback_upload = "Chalk", Marksheet, "Return All"
+
+        @staticmethod
+        def names(top):
+            return "~" in top
+
+        def read(self, path):
+            number, _, file = path.partition("~")
+            one = Submission(number, number, platform=Chalk, reply=f"{number}~")
+            return Upload(one, file) if file else None
+
+    for module in (platforms, collect):
+        monkeypatch.setattr(module, "PLATFORMS", (*platforms.PLATFORMS, Chalk))
+    files = {"all/7~answers.py": script(), "all/7~notes.py": ""}
+    write(tmp_path, {"d.zip": zip_of(files), "s.csv": "ID,Marks,End of line\n7,,#\n"})
+    grade(tmp_path / "d.zip", tmp_path / "out", "--sheet", tmp_path / "s.csv")
+    assert (tmp_path / "out/sheet.csv").read_bytes() == b"ID,Marks,End of line\n7,100,#\n"
+    assert zipfile.ZipFile(tmp_path / "out/feedback.zip").namelist() == ["7~feedback.html"]

@@ -21,8 +21,8 @@ from ..assess import UNGRADABLE, Assessor
 from ..grading import Terms
 from ..isolation.runner import Runner
 from ..isolation.strangers import protection, runner_for_strangers
-from .collect import Submission
 from .results import Result, file_name
+from .submission import Submission
 
 SECRET_FILE = "course-secret.txt"
 _local = threading.local()  # each thread of a pool, or of a Dask worker, keeps one Runner

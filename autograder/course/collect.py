@@ -1,12 +1,10 @@
 """Telling whose files are whose, in a folder of students or a platform's download."""
 
-import os
 import re
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -15,36 +13,10 @@ from trpo_lab.files import decode
 from trpo_lab.homework.answers.work import files_under
 
 from ..archives import UNREADABLE, Entry, entry_of, is_clutter, is_submission, zip_entries
+from .platforms import PLATFORMS
+from .submission import NOT_A_SUBMISSION, Submission, Upload
 
-CANVAS, MOODLE, BLACKBOARD = "Canvas", "Moodle", "Blackboard"
 TIMESTAMP = "timestamp.txt"  # nbgrader's
-# A participant's name and id, or a group's. The default group has no id.
-_MOODLE = re.compile(
-    r"(?P<name>.+?)(_(?P<id>\d+))?_assignsubmission_(file|onlinetext)_?(?P<file>.*)"
-)
-_BLACKBOARD = re.compile(r"(?P<who>.+?)_attempt_(?P<when>\d{4}(-\d\d){5})(_(?P<file>.+)|\.txt)")
-_UPLOAD = r"_((?P<upload>\d+)_(?P<file>.+)|(text|link)\.html)"
-_ANONYMOUS = re.compile(r"(?P<name>)(?P<late>LATE_)?(?P<id>anon_[A-Za-z\d]{5})" + _UPLOAD)
-_CANVAS = re.compile(r"(?P<name>.*?)_(?P<late>LATE_|late_)?(?P<id>\d+)" + _UPLOAD)
-_PATTERNS = _MOODLE, _BLACKBOARD, _ANONYMOUS, _CANVAS
-_NOT_A_SUBMISSION = re.compile(r"(readme.*|thumbs\.db|desktop\.ini|.*\.(csv|xlsx?|toml|md))", re.I)
-
-
-@dataclass
-class Submission:
-    student: str  # unique in the class
-    id: str  # what the download knows them by
-    entries: list[Entry] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    platform: str = ""
-    name: str = ""  # a person's or a group's, as the platform spells it in a file's name
-    reply: str = ""  # how the name of a file must begin for the platform to take it as feedback
-    when: datetime | None = None  # it was handed in
-    is_late: bool = False  # Canvas says so, and not by how much
-
-    @property
-    def is_anonymous(self) -> bool:
-        return self.platform == CANVAS and self.id.startswith("anon_")
 
 
 @contextmanager
@@ -82,9 +54,9 @@ def _peel(entries: list[Entry], only_platforms: bool = False) -> list[Entry]:
     tops = {entry.name.partition("/")[0] for entry in entries}
     inner = [replace(e, name=name) for e in entries if (name := e.name.partition("/")[2])]
     names = {entry.name.partition("/")[0] for entry in inner}
-    if len(tops) != 1 or not inner or _MOODLE.fullmatch(min(tops)):
+    if len(tops) != 1 or not inner or any(p([]).read(f"{min(tops)}/") for p in PLATFORMS):
         return entries
-    from_platform = any(p.fullmatch(n) for n in names for p in _PATTERNS)
+    from_platform = any(platform.names(name) for name in names for platform in PLATFORMS)
     one_students = names & {"trpo_lab", "lab", "trpo.ipynb", "exercises.py"}
     return inner if from_platform or not (only_platforms or one_students) else entries
 
@@ -97,37 +69,13 @@ def _is_clutter(name: str) -> bool:
 def _group(entries: list[Entry], path: Path) -> list[Submission]:
     found: dict[str, Submission] = {}
     versions: dict[tuple[str, str], list[tuple[int, Entry]]] = {}
-    usernames = _blackboard_usernames(entries)
-    loose = [
-        e.name for e in entries if "/" not in e.name and not _NOT_A_SUBMISSION.fullmatch(e.name)
-    ]
-    is_canvas = 2 * sum(bool(_from_canvas(name)) for name in loose) > len(loose)
+    loose = [e for e in entries if "/" not in e.name]
+    readers = [platform(loose) for platform in PLATFORMS]
     for entry in entries:
-        top, slash, rest = entry.name.partition("/")
-        order, series = 0, ""  # within a series, only the latest files count
-        if match := _MOODLE.fullmatch(top):
-            student, file = top.partition("_assignsubmission_")[0], rest or match["file"]
-            one = Submission(student, match["id"] or student, platform=MOODLE, name=match["name"])
-            one.reply = f"{student}_assignsubmission_file_/"
-        elif not slash and (match := _BLACKBOARD.fullmatch(top)):
-            username = usernames[match["who"]]
-            one = Submission(username, username, platform=BLACKBOARD)
-            file, order = match["file"], int(match["when"].replace("-", ""))
-            with suppress(ValueError):
-                one.when = datetime.strptime(match["when"], "%Y-%m-%d-%H-%M-%S")
-        elif not slash and is_canvas and (match := _from_canvas(top)):
-            student = "_".join(filter(None, [match["name"], match["id"]]))
-            one = Submission(student, match["id"], platform=CANVAS, name=match["name"])
-            one.is_late = bool(match["late"])
-            one.reply = top[: match.start("file")] if match["upload"] else ""
-            # An attempt has no name twice, so that comes of one download unpacked over another.
-            file = series = match["file"] or "text.html"
-            order = int(match["upload"] or 0)
-        elif slash or not _NOT_A_SUBMISSION.fullmatch(top):
-            student = top if slash else re.sub(r"(\.(ipynb|tar))?\.\w+$", "", top)
-            one, file = Submission(student, student), rest if slash else top
-        else:
+        uploads = (reader.read(entry.name) for reader in readers)
+        if not (upload := next(filter(None, uploads), None) or _by_its_name(entry.name)):
             continue
+        one, file, order, series = upload
         known = found.setdefault(one.student, one)
         known.is_late |= one.is_late
         known.when = max(filter(None, [known.when, one.when]), default=None)
@@ -145,24 +93,22 @@ def _group(entries: list[Entry], path: Path) -> list[Submission]:
             if order < latest
         ]
     for one in found.values():
-        if one.platform == CANVAS:
-            one.entries = _without_numbers(one.entries)
-        elif not one.platform:  # on a platform, such a file would be the student's own word
+        if one.platform:
+            one.entries = one.platform.as_handed_in(one.entries)
+        else:  # on a platform, such a file would be the student's own word
             one.when = _timestamp(one.entries)
     if not found:
         raise LabError(f"There is no submission in {path}.")
     return sorted(found.values(), key=lambda submission: submission.student)
 
 
-def _from_canvas(name: str) -> re.Match[str] | None:
-    return _ANONYMOUS.fullmatch(name) or _CANVAS.fullmatch(name)
-
-
-def _without_numbers(entries: list[Entry]) -> list[Entry]:
-    """Canvas renames a second helpers.py to helpers-1.py, which no notebook could import."""
-    plain = [re.sub(r"-\d{1,2}(?=(\.\w+)+$)", "", entry.name) for entry in entries]
-    counts, pairs = Counter(plain), zip(entries, plain, strict=True)
-    return [replace(entry, name=name) if counts[name] == 1 else entry for entry, name in pairs]
+def _by_its_name(path: str) -> Upload | None:
+    """Without a platform, each student has a folder or a file."""
+    top, slash, rest = path.partition("/")
+    if not slash and NOT_A_SUBMISSION.fullmatch(top):
+        return None
+    student = top if slash else re.sub(r"(\.(ipynb|tar))?\.\w+$", "", top)
+    return Upload(Submission(student, student), rest if slash else top)
 
 
 def _timestamp(entries: list[Entry]) -> datetime | None:
@@ -175,18 +121,3 @@ def _timestamp(entries: list[Entry]) -> datetime | None:
             when = datetime.fromisoformat(re.sub(r" ?([-+]\d\d):?(\d\d)$", r"\1:\2", text))
             return when if when.tzinfo else when.replace(tzinfo=timezone.utc)
     return None
-
-
-def _blackboard_usernames(entries: list[Entry]) -> dict[str, str]:
-    """From "<title>_<username>" to the username. Both may hold underscores."""
-    matches = [(m, e) for e in entries if (m := _BLACKBOARD.fullmatch(e.name))]
-    everyone = {match["who"] for match, _ in matches}
-    title = os.path.commonprefix(list(everyone)).rpartition("_")[0]
-    for match, receipt in matches:
-        if not match["file"] and receipt.size < 100_000:  # it opens "Name: Ann Lee (a_lee)"
-            with receipt.open() as file:
-                said = re.match(r".*\((.+)\)", decode(file.read()))
-            if said and match["who"].endswith("_" + said[1]):
-                title = match["who"].removesuffix("_" + said[1])
-                break
-    return {who: who.removeprefix(title + "_") for who in everyone}

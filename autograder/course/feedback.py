@@ -9,13 +9,13 @@ from pathlib import Path
 from trpo_lab.files import write_atomic
 from trpo_lab.homework.answers.work import path_in
 
-from .collect import CANVAS, MOODLE
 from .folder import Course
 from .handed_in import HandedIn, digest
 from .markup import inlined
 from .pages import render
 from .people import Person
 from .results import Result, file_name
+from .submission import Platform
 from .totals import Grade
 from .written import Paper
 
@@ -57,10 +57,10 @@ def remove_other_pages(out: Path, people: list[Person]) -> None:
 def write_zip(out: Path, people: list[Person]) -> str:
     """Named as the download was, by which the platform knows whose each page is.
 
-    Returns what to say of it. Blackboard has no such upload.
+    Returns what to say of it. Not every platform has such an upload.
     """
-    platform = next((x.submission.platform for x in people if x.submission), "")
-    if platform not in (CANVAS, MOODLE):
+    platform = next((x.submission.platform for x in people if x.submission), None)
+    if not (platform and platform.feedback_upload):
         return ""
     partial, left_out = out / f".{ZIP}.partial", []
     with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -70,20 +70,17 @@ def write_zip(out: Path, people: list[Person]) -> str:
             elif person.work:
                 left_out.append(person.student)
     partial.replace(out / ZIP)
-    where = "Re-Upload Submissions" if platform == CANVAS else "Upload multiple feedback files"
     more = f" It cannot carry the pages of: {', '.join(left_out)}." * bool(left_out)
-    return f"For {platform}'s {where}: {out / ZIP}.{more}"
+    return f"For {platform.name}'s {platform.feedback_upload}: {out / ZIP}.{more}"
 
 
-def _reply(person: Person, platform: str) -> str:
+def _reply(person: Person, platform: type[Platform]) -> str:
     if person.submission:
         return person.submission.reply
-    # Where Moodle has groups, it would take a participant's id for a group's.
+    # Where a download has groups, the platform would take a student's id for a group's.
     has_groups = person.lineage[-1].is_group
-    if platform == MOODLE and person.partner and person.seats and not has_groups:
-        name = re.sub(r"[\W_]+", " ", person.seats[0].name).strip()
-        return f"{name}_{person.seats[0].id}_assignsubmission_file_/"
-    return ""
+    is_partner = person.partner and person.seats and not has_groups
+    return platform.reply_to(person.seats[0]) if is_partner else ""
 
 
 def comment(grade: Grade) -> str:

@@ -13,7 +13,7 @@ from trpo_lab.files import LOCK, locked, read_json, require_empty, unused, write
 
 from . import adjustments, feedback, reports
 from .batch import SECRET_FILE, grade_class, pool_of, read_secret
-from .collect import Submission, submissions_in
+from .collect import submissions_in
 from .folder import Course
 from .hand_set import Memory
 from .handed_in import read_handed_in
@@ -26,9 +26,10 @@ from .marks import Marks
 from .notebooks import notebooks
 from .notices import on_lateness, on_marks, on_rubrics
 from .people import People
+from .platforms import read_sheet
 from .results import Result, file_name
 from .roster import read_roster
-from .sheets import Sheet
+from .submission import Submission
 from .totals import Grade, Rules
 from .upload import fill
 from .written import Paper
@@ -59,7 +60,7 @@ class Options:
 def grade(path: Path, out: Path, course: Course, options: Options) -> str:
     """Returns a summary for the terminal. All input is checked before anything is changed."""
     rubric, title = course.rubric, course.config.title or "TRPO lab"
-    sheet = Sheet(options.sheet, options.column, options.id_column) if options.sheet else None
+    sheet = read_sheet(options.sheet, options.column, options.id_column) if options.sheet else None
     if sheet and sheet.path.resolve().is_relative_to(out.resolve()):
         raise LabError(f"Keep the exported sheet outside {out}, whose files are replaced.")
     roster = read_roster(options.roster) if options.roster else None

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from .collect import CANVAS
 from .config import Config
 from .marks import Timing
 from .people import Person
@@ -23,7 +22,7 @@ class Lateness:
 
 
 def days_late(author: Person, config: Config, timing: Timing) -> float | None:
-    """By the download; else by Moodle's worksheet; else by nbgrader."""
+    """By the download; else by the sheet; else by nbgrader."""
     work, due = author.submission, config.due or timing.due
     said = [seat.days_late for seat in author.seats if seat.days_late is not None]
     when = (work.when if work else None) or (None if said else timing.when)
@@ -35,7 +34,7 @@ def is_known(author: Person, config: Config, timing: Timing) -> bool:
     """Whether anything says when it came, or that it came in time."""
     work = author.submission
     has_time = bool((timing.when or (work and work.when)) and (config.due or timing.due))
-    is_flagged = bool(work and work.platform == CANVAS)
+    is_flagged = bool(work and work.platform and work.platform.flags_lateness)
     return has_time or is_flagged or any(seat.days_late is not None for seat in author.seats)
 
 

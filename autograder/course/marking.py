@@ -8,11 +8,11 @@ from markupsafe import Markup
 from trpo_lab.files import write_atomic
 
 from .attachments import data_address, picture_kind
-from .collect import Submission
 from .handed_in import HandedIn
 from .marks import VERSION, Mark, Marks, slot
 from .markup import to_html
 from .pages import render
+from .submission import Submission
 from .written import Paper
 
 FOLDER = "marking"

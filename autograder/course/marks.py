@@ -8,8 +8,8 @@ from pathlib import Path
 from trpo_lab.errors import LabError
 from trpo_lab.files import check_version
 
-from .collect import Submission
 from .handed_in import digest
+from .submission import Submission
 from .tables import NoHeader, Table, folded, nearest, unguarded
 from .written import Paper
 

@@ -18,11 +18,12 @@ from trpo_lab.homework.answers.work import NOT_CODE, files_under, path_in
 from ..archives import Unpacker
 from . import release
 from .batch import SECRET_FILE, read_secret
-from .collect import TIMESTAMP, Submission, submissions_in
+from .collect import TIMESTAMP, submissions_in
 from .folder import Course, read_course
 from .nbgrader_marks import PRIVATE, Book
 from .notebooks import notebooks
 from .results import file_name
+from .submission import Submission
 from .written import name_of
 
 CONFIGURATION = """
@@ -139,7 +140,7 @@ def add_submissions(root: Path, name: str, download: Path) -> list[str]:
         write_atomic(book.private / "late.txt", "".join(f"{student}\n" for student in late))
     if late:
         lines.append(
-            f"Canvas marks these LATE, with no time, so nbgrader charges nothing: "
+            f"The download marks these LATE, with no time, so nbgrader charges nothing: "
             f"{', '.join(late)}. The list is kept in {book.private / 'late.txt'}."
         )
     return [*lines, f"Collected: {', '.join(f'{n} {kind}' for kind, n in counts.items())}."]
@@ -156,7 +157,7 @@ def _unpack(submission: Submission, folder: Path) -> None:
 
 
 def _timestamp(submission: Submission, course: Course) -> str:
-    """Blackboard's times have no zone, and are taken to be in the deadline's."""
+    """A time without a zone is taken to be in the deadline's."""
     when, due = submission.when, course.config.due
     if when and not when.tzinfo and isinstance(due, datetime):
         when = when.replace(tzinfo=due.tzinfo)

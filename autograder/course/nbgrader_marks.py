@@ -13,11 +13,11 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import read_json, write_atomic, write_json
 
 from ..archives import entries_under
-from .collect import Submission
 from .folder import read_course
 from .handed_in import HandedIn, read_handed_in
 from .marks import NBGRADER, Mark, Marks, Timing, slot
 from .results import file_name
+from .submission import Submission
 from .written import Paper
 
 PRIVATE = "trpo-lab"  # for each of our assignments: its rubric, its secret, and a course's files

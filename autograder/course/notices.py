@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .collect import Submission
 from .folder import Course
 from .marks import Marks, slot
+from .submission import Submission
 from .totals import Grade
 
 

@@ -7,9 +7,9 @@ from functools import cache
 
 from trpo_lab.errors import LabError
 
-from .collect import BLACKBOARD, CANVAS, MOODLE, Submission
 from .roster import Enrolled, owners
 from .sheets import Seat, Sheet
+from .submission import Submission
 from .tables import nearest, plain_id, unguarded
 
 ANONYMOUS = (
@@ -28,7 +28,7 @@ class Person:
     submission: Submission | None = None  # their own
     partner: "Person | None" = None  # whose work counts in its place
     is_member: bool = False  # the partner is their group
-    is_group: bool = False  # on Moodle
+    is_group: bool = False  # the sheet lists its members
     is_listed: bool = True  # in grades.csv; a mere row of the sheet is not
     is_enrolled: bool = False  # the id is from the roster
     seats: list[Seat] = field(default_factory=list)
@@ -156,23 +156,22 @@ class _Matcher:
         for seat in sheet.seats:
             for key in {plain_id(text) for text in seat.ids if text}:
                 self.by_id.setdefault(key, []).append(seat)
-            self.by_group.setdefault(_as_folder(seat.group), []).append(seat)
+            self.by_group.setdefault(seat.group, []).append(seat)
 
     def members(self, person: Person) -> list[Seat]:
-        """The number in a Moodle group's folder is the group's, so only its name can tell."""
         work = person.submission
-        if not work or work.platform != MOODLE or person.is_enrolled or not _as_folder(work.name):
-            return []
-        return self.by_group.get(_as_folder(work.name), [])
+        group = work.group if work and not person.is_enrolled else ""
+        return self.by_group.get(group, []) if group else []
 
     def own(self, person: Person) -> list[Seat]:
         """Raises, with the reason, if there is none or a doubt."""
         work, wanted = person.submission, plain_id(person.id)
-        platform = work.platform if work and not person.is_enrolled else ""
+        platform = work.platform if work and not person.is_enrolled else None
+        is_its_sheet = platform is not None and platform.sheet is type(self.sheet)
         if work and work.is_anonymous and not person.is_enrolled:
             raise LabError(ANONYMOUS)
         seats = self.by_id.get(wanted, [])
-        if platform and platform == self.sheet.platform and platform != BLACKBOARD:
+        if is_its_sheet and self.sheet.has_own_ids:
             seats = [seat for seat in seats if plain_id(seat.ids[0]) == wanted]
         elif len({seat.id for seat in seats}) > 1:
             seats = [x for x in seats if platform and plain_id(x.ids[0]) == wanted] or seats
@@ -181,8 +180,8 @@ class _Matcher:
         if not seats:
             raise LabError(f"{'submitted' if work else 'in the roster'}, but is not in the sheet")
         if person.name and seats[0].name and not agree(person.name, seats[0].name):
-            # Canvas gives a group's name and one member's id; a roster may have a nickname.
-            may_differ = not platform or platform == self.sheet.platform == CANVAS
+            # A roster may have a nickname, and a download a group's name.
+            may_differ = not platform or (is_its_sheet and self.sheet.names_one_member)
             if not may_differ or any(agree(person.name, x.name) for x in self.sheet.seats):
                 self.refused.update(seats)
                 raise LabError(
@@ -213,9 +212,3 @@ def _spellings(name: str) -> list[list[str]]:
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
     in_ascii = unicodedata.normalize("NFC", name).encode("ascii", "ignore").decode()
     return [re.findall(r"[^\W_]+", text) for text in (plain, in_ascii)]
-
-
-def _as_folder(group: str) -> str:
-    """What Moodle leaves of a group's name in a file's."""
-    name = unicodedata.normalize("NFC", group).replace("_", " ")
-    return " ".join(re.sub(r"""&?amp;|[&<>"`|':\\/]""", "", name).split())

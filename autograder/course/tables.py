@@ -64,6 +64,10 @@ class Table:
         lack = f"needs a header row with the columns {', '.join(names)}."
         return cls(path, lambda row, _: set(names) <= set(map(folded, row.texts)), lack)
 
+    @property
+    def headings(self) -> list[str]:
+        return [" ".join(text.split()) for text in self.header.texts]
+
     def column(self, *names: str) -> int | None:
         """Of the first of these headings that the table has."""
         headings = list(map(folded, self.header.texts))

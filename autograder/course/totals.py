@@ -149,7 +149,7 @@ class Rules:
                 grade.doubts.append(f"{text} A {DAYS_LATE} row would reverse that.")
         elif rate and begun is None:
             grade.status = UNDECIDED
-            text = f"Canvas marks it LATE, but not by how much. Give {DAYS_LATE} in {NAME}."
+            text = f"The download marks it LATE, but not by how much. Give {DAYS_LATE} in {NAME}."
             grade.doubts.append(text)
         else:
             grade.penalty = round(share * raw, 6)
@@ -159,7 +159,7 @@ class Rules:
             elif begun and stated:
                 grade.doubts.append(f"{DAYS_LATE} costs nothing, as the course has no [late].")
         if begun is None:
-            grade.remarks += ["Canvas marks it LATE."] * (not rate)
+            grade.remarks += ["The download marks it LATE."] * (not rate)
 
     def _add(self, grade: Grade) -> None:
         """Points that are added are personal, but a group's are each member's."""

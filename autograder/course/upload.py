@@ -6,7 +6,6 @@ from pathlib import Path
 
 from trpo_lab.files import write_atomic
 
-from .collect import CANVAS
 from .feedback import COMMENT_START, comment
 from .people import ANONYMOUS, People, Person
 from .sheets import Seat, Sheet, is_filled
@@ -103,6 +102,6 @@ def _why(person: Person, seat: Seat, sheet: Sheet) -> str:
     why = "no grade yet" if person.work else person.why_unmatched or "no submission"
     text = f"{why} ({seat.name}); the cell was left as it was"
     if why == "no submission":
-        hint = " (Canvas names one member for a whole group)" * (sheet.platform == CANVAS)
+        hint = " (the download names one member for a whole group)" * sheet.names_one_member
         text += f". If a partner handed in for them{hint}, add a same_as row to adjustments.csv"
     return text

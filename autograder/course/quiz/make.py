@@ -23,8 +23,8 @@ from ..handed_in import digest
 from ..notebooks import notebooks
 from ..pages import render
 from ..people import People, Person
+from ..platforms import read_sheet
 from ..roster import read_roster
-from ..sheets import Sheet
 from ..written import Paper
 from .planted import Examined, Planted, examine
 
@@ -46,7 +46,7 @@ class Quiz:
 
 def quiz(path: Path, out: Path, course: Course, options: Options) -> str:
     """Returns a summary for the terminal. If `out` holds grades, their partners count."""
-    sheet = Sheet(options.sheet, options.column, options.id_column) if options.sheet else None
+    sheet = read_sheet(options.sheet, options.column, options.id_column) if options.sheet else None
     roster = read_roster(options.roster) if options.roster else None
     with submissions_in(path, skip=out) as submissions, locked(out):
         require_ours(out)
