@@ -46,13 +46,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """The training of a chapter that is not assigned is not even shown as skipped."""
+    """Training that is not assigned, or uses nothing of the student's, is not even shown."""
 
     def is_assigned(item: pytest.Item) -> bool:
-        method = getattr(getattr(item, "callspec", None), "params", {}).get("method")
-        return (
-            not method or set(METHODS[method].needs) <= _terms(config).assignment.exercises.keys()
-        )
+        if not (method := getattr(getattr(item, "callspec", None), "params", {}).get("method")):
+            return True
+        needs, assignment = set(METHODS[method].needs), _terms(config).assignment
+        return needs <= assignment.exercises.keys() and not needs <= assignment.given.keys()
 
     items[:] = filter(is_assigned, items)
 

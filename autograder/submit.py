@@ -15,7 +15,7 @@ from trpo_lab.homework.answers import notebook
 from trpo_lab.homework.answers.cells import NOTEBOOK
 from trpo_lab.homework.answers.choose import SUBMISSION_FILE, found_at, notebooks, own_files
 from trpo_lab.homework.answers.find import find_in
-from trpo_lab.homework.answers.work import Files, Work, name_in, path_in
+from trpo_lab.homework.answers.work import ROOM, Files, Work, name_in, path_in
 from trpo_lab.homework.assignment import Assignment
 
 from . import colab
@@ -37,7 +37,8 @@ def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
         raise LabError(f"There is no file {strays[0].name} in {home}. Put it beside the lesson.")
     if out.exists() and not is_submission(out):
         raise LabError(f"{out} exists, and is not from `submit`. Move it, or use --out.")
-    files = own_files(assignment, chosen)
+    too_much: list[str] = []
+    files = own_files(assignment, chosen, too_much)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
         writer.comment = SUBMISSION + str(SUBMISSION_VERSION).encode()
@@ -50,7 +51,8 @@ def submit(terms: Terms, chosen: list[Path], out: Path | None) -> None:
     work = work_for(terms, out)
     with graded(terms, work) as (result, _):
         print("", table(result.scores), "", sep="\n")
-    remarks = [*result.doubts, *remarks_on(files, assignment)]
+    remarks = [*result.doubts, *work.repairs, *remarks_on(files, assignment)]
+    remarks += [f"{name} is left out: {ROOM}." for name in too_much[:5]]
     remarks += [*_unusual_imports(work, assignment), *_unsaved(work, assignment)]
     print(
         *remarks, f"Hand in {out.name}. If you change anything, save, and do this again.", sep="\n"
@@ -69,14 +71,22 @@ def _with_other_chapters(book: Path, assignment: Assignment) -> list[Path]:
 def remarks_on(files: Files, assignment: Assignment) -> Iterator[str]:
     """On the written questions, and on what is not among these files."""
     blank = blank_questions(files)
-    yield f"That is for the code. Written questions still blank: {', '.join(blank) or 'none'}."
+    yield f"That is for the code. Written questions still blank: {blank or 'none'}."
+    books = [name for name in files if name.endswith(".ipynb")]
+    if books and all(notebook.UNNAMED.encode() in files[name] for name in books):
+        yield "Your name is not filled in, at the top of the notebook."
     for path in notebooks(assignment):
         name = name_in(assignment.home, path)
-        if name not in files and found_at(path, assignment.exercises).attempts:
-            yield f'{name} has answers too, and is left out. To use it: trpo-lab submit "{name}"'
+        if name not in files and (found := found_at(path, assignment.exercises).attempts):
+            # Naming one notebook leaves out the rest, so name the other chapters too.
+            paths = {book: path_in(assignment.home, book) for book in books}
+            here = {book: found_at(paths[book], assignment.exercises).seen for book in books}
+            wanted = [*(book for book in books if not found.keys() & here[book]), name]
+            command = " ".join(f'"{book}"' for book in wanted)
+            yield f"{name} has answers too, and is left out. To use it: trpo-lab submit {command}"
 
 
-def blank_questions(files: Files) -> list[str]:
+def blank_questions(files: Files) -> str:
     """Their numbers. An answer may be in its own cell, or in a new one below."""
     labels, answered = {}, set()
     books = {name: data for name, data in files.items() if name.endswith(".ipynb")}
@@ -97,9 +107,8 @@ def blank_questions(files: Files) -> list[str]:
     blank: dict[str, list[str]] = {name: [] for name, _ in labels.values()}
     for question, (name, number) in labels.items():
         blank[name] += [number] * (question not in answered)
-    if len(blank) == 1:
-        return blank.popitem()[1]
-    return [f"{', '.join(numbers)} of {name}" for name, numbers in blank.items() if numbers]
+    numbers = {name: ", ".join(blank[name]) for name in blank if blank[name]}
+    return "; ".join(f"in {name}, " * (len(blank) > 1) + numbers[name] for name in numbers)
 
 
 def _unusual_imports(work: Work, assignment: Assignment) -> Iterator[str]:
@@ -127,8 +136,10 @@ def _unsaved(work: Work, assignment: Assignment) -> Iterator[str]:
         copy = path.parent / ".ipynb_checkpoints" / f"{path.stem}-checkpoint.ipynb"
         if not path.exists() or newer:
             continue
-        if not re.search(rb'"execution_count": \d', path.read_bytes()):
-            yield f"{book.name} seems UNSAVED: no cell of the saved file has been run."
+        found = found_at(path, [exercise.name for exercise in assignment.graded])
+        is_run = re.search(rb'"execution_count": \d', path.read_bytes())
+        if found.seen and not (is_run or found.attempts):
+            yield f"{book.name} is not begun, or is UNSAVED: it has no answer and no cell run."
         elif copy.exists() and copy.stat().st_mtime > path.stat().st_mtime + 2:
             yield f"{book.name} seems UNSAVED: Jupyter's checkpoint of it is newer than it is."
 

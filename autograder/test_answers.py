@@ -19,9 +19,13 @@ def test_exercise(exercise: str, scores: dict[str, Score]) -> None:
         pytest.fail(scores[exercise].text, pytrace=False)
 
 
-@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])
-def test_training(env: str, scores: dict[str, Score], assessor: Assessor, notes: list[str]) -> None:
-    _train(env, "trpo", scores, assessor, notes)
+@pytest.mark.parametrize(
+    ("env", "method"), [pytest.param(env, "trpo", id=env) for env in ("CartPole-v1", "Pendulum-v1")]
+)
+def test_training(
+    env: str, method: str, scores: dict[str, Score], assessor: Assessor, notes: list[str]
+) -> None:
+    _train(env, method, scores, assessor, notes)
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1"])

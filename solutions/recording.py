@@ -59,7 +59,8 @@ def _flaw(seen: Behaviour) -> str:
 
 def record(task: Task, number: int) -> Exercise:
     """The public half of a task: all that students get, and no code of the answer."""
-    lesson = task.lesson or f'the section "Exercise {number}"'
+    part = task.lesson or f'the section "Exercise {number}"'
+    lesson = f"{part} of {task.chapter}.ipynb"
     cases = draw_cases(task, "public")
     probe = _probe(task)
     exercise = Exercise(task.name, number, lesson, probe, task.parts, cases, [], task.continuous)

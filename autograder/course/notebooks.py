@@ -1,27 +1,27 @@
 """From a course's sources to its notebooks and its exercises.py, blank or solved."""
 
-import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
+import nbformat
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from solutions.task import ANSWERS, MARKER, Task
-from trpo_lab.homework.answers.notebook import UNANSWERED, digest_of
+from trpo_lab.homework.answers.notebook import UNANSWERED, UNNAMED, digest_of
 
-from . import requirements
 from .chapters import read_chapters
-from .folder import CHAPTERS, TEMPLATES, Course
+from .folder import CHAPTERS, Course
+from .wording import fill_in
 from .written import QUESTION, STUDENT_CELL, is_model_answer, name_of, tags
 
 # "source" is what nbgrader strips to "blank". "solved" adds the helpers that an answer needs.
 Form = Literal["blank", "source", "solved"]
 VERSION = 1
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
-_NUMBERS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
 
 def notebooks(course: Course, form: Form, handed_in: bool = True) -> dict[str, NotebookNode]:
@@ -33,7 +33,7 @@ def notebooks(course: Course, form: Form, handed_in: bool = True) -> dict[str, N
         cells = list(_with_exercises(_with_places(cells, tasks, course.config.given), course, form))
         if form == "solved" or not handed_in:
             cells = [cell for cell in cells if "submit" not in cell.metadata.get("tags", ())]
-        _fill_in(cells, tasks, course)
+        fill_in(cells, chapter, course)
         if handed_in and (code := [cell for cell in cells if cell.cell_type == "code"]):
             code[0].source += f"\n\n{_stamp(course)}"
         notebook.cells = [*_front_page(course), *cells]
@@ -68,14 +68,21 @@ def heading(course: Course) -> str:
     return "# " + " ".join(course.title.split()).replace("<", "&lt;")
 
 
+def stored_outputs(chapter: str, course: Path | None = None) -> dict[str, list[NotebookNode]]:
+    """By a cell's code: from the kit's solved notebook, and from a course's if it has been run."""
+    outputs: dict[str, list[NotebookNode]] = {}
+    for folder in (CHAPTERS.parent, *([course / "lab"] if course else [])):
+        if (path := folder / f"{chapter}_solved.ipynb").exists():
+            cells = [cell for cell in nbformat.read(path, 4).cells if cell.get("execution_count")]
+            outputs |= {cell.source: cell.outputs for cell in cells}
+    return outputs
+
+
 def with_stored_outputs(chapter: str, notebook: NotebookNode) -> NotebookNode:
-    """Give each cell that the kit's solved notebook has too the output that it has there."""
-    stored = CHAPTERS.with_name(f"{chapter}_solved.ipynb")
-    known = json.loads(stored.read_bytes())["cells"] if stored.exists() else []
-    outputs = {"".join(cell["source"]): cell.get("outputs", []) for cell in known}
+    outputs = stored_outputs(chapter)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = from_dict(outputs.get(cell.source, []))
+            cell.outputs = outputs.get(cell.source, [])
     return notebook
 
 
@@ -83,7 +90,7 @@ def _front_page(course: Course) -> list[NotebookNode]:
     if course.folder is None:
         return []
     top = "\n\n".join([heading(course), *deadline_and_policy(course)])
-    who = "**Name:** (double-click here to type)\n\n**Collaborators:** none"
+    who = f"**Name:** {UNNAMED}\n\n**Collaborators:** none"
     return [new_markdown_cell(top), new_markdown_cell(who, metadata={"tags": [STUDENT_CELL]})]
 
 
@@ -150,40 +157,6 @@ def _code(task: Task, course: Course, form: Form) -> str:
     # The lesson imports what the kit's own exercises use.
     needs = task.needs(text if given or form == "solved" else task.stub) if task.is_own else []
     return "\n\n\n".join([*needs, MARKER.sub("", text).rstrip() if given else text])
-
-
-def _fill_in(cells: list[NotebookNode], tasks: list[Task], course: Course) -> None:
-    """Make the text agree with the course."""
-    to_write = sum(task.name not in course.config.given for task in tasks)
-    needs = [line for line in requirements.for_students() if not line.startswith("pytest")]
-    values = {
-        "exercises": _counted(to_write, "short function"),
-        "questions": _counted(sum(map(is_model_answer, cells)), "written question"),
-        "libraries": " ".join(line.partition(",")[0] for line in needs if ";" not in line),
-    }
-    numbered = enumerate(course.tasks.values(), start=1)
-    values |= {task.name: str(number) for number, task in numbered if not task.is_own}
-    setup = (TEMPLATES / "setup-cell.txt").read_text(encoding="utf-8").rstrip()
-    for cell in cells:
-        cell.source = cell.source.replace("# {{setup}}", setup)
-        cell.source = re.sub(r"\{\{(\w+)\}\}", lambda m: values.get(m[1], m[0]), cell.source)
-        cell.source = re.sub(r"  # noqa: \w+", "", cell.source)
-    for above, cell in zip(cells, cells[1:], strict=False):
-        if (name := name_of(cell)) in course.config.given:
-            above.source = _as_given(above.source, name)
-            cells[0].source = re.sub(rf"(?m)^(\|.*`{name}`)", r"\1 (given)", cells[0].source)
-
-
-def _as_given(text: str, name: str) -> str:
-    """An exercise's introduction, without its time and its hints."""
-    hints = r"<details><summary>Hint.*?</details>|\*\d+ minutes\. Difficulty[^*]*\*"
-    text = re.sub(hints, "", text, flags=re.DOTALL).rstrip()
-    text = re.sub(rf"(?m)^(#.*`{name}`)", r"\1 (given)", text)
-    return f"{text}\n\n*This one is written for you, and is not graded. Read it, and go on.*"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{_NUMBERS[count] if count < len(_NUMBERS) else count} {noun}{'s' * (count != 1)}"
 
 
 def _stamp(course: Course) -> str:

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from functools import partial
 from pathlib import Path
 from string import Template
 
@@ -20,9 +21,10 @@ from .folder import TEMPLATES, Course
 from .leaks import leaks
 from .notebooks import deadline_and_policy, exercises_file, heading, notebooks, with_stored_outputs
 from .stored import data_files
-from .written import is_model_answer
+from .written import is_model_answer, tags
 
 Files = dict[str, bytes]
+_PAGES = ("students", "trainer", "projects")
 _FOR_INSTRUCTORS = (
     "trpo_lab/cli/course.py",
     "autograder/course/",
@@ -62,22 +64,29 @@ def handout_files(course: Course) -> Files:
     files["README.md"] = template(
         "student-README.md",
         top="\n\n".join([heading(course), *deadline_and_policy(course)]),
-        notebooks=", then ".join(f"`{name}`{_time_for(book)}" for name, book in books.items()),
+        notebooks="\n".join(map(partial(_row, course), course.config.chapters, books.values())),
         first=course.config.chapters[0],
     )
     needs = json.dumps(requirements.for_students())
     files["pyproject.toml"] = template("student-pyproject.toml", version=__version__, needs=needs)
     lines = [*requirements.for_notebooks(), "-e .", ""]
-    files |= read_files(kit.HOME, "LICENSE", "docs/students.md", "docs/trainer.md")
+    files |= read_files(kit.HOME, "LICENSE", *(f"docs/{page}.md" for page in _PAGES))
     files["requirements.txt"] = "\n".join(lines).encode()
     if found := list(leaks(files, course)):
         raise LabError(f"Nothing was written, as the hand-out would leak: {'; '.join(found[:5])}.")
     return files
 
 
-def _time_for(book: nbformat.NotebookNode) -> str:
-    found = re.search(r"Allow (about \w+ hours)", " ".join(cell.source for cell in book.cells))
-    return f" ({found[1]})" if found else ""
+def _row(course: Course, chapter: str, book: nbformat.NotebookNode) -> str:
+    """Of the README's table of notebooks."""
+    tasks = [task.name for task in course.graded if task.chapter == chapter]
+    code = sum(map(course.rubric.most, tasks))
+    written = sum(tags(cell)["points"] for cell in book.cells if is_model_answer(cell))
+    points = [f"{x:g} for {what}" for x, what in ((code, "code"), (written, "questions")) if x]
+    time = re.search(r"Allow (about \w+ hours)", " ".join(cell.source for cell in book.cells))
+    writes = ", ".join(f"`{name}`" for name in tasks)
+    cells = [f"`lab/{chapter}.ipynb`", writes, ", ".join(points) or "not graded", time and time[1]]
+    return f"| {' | '.join(cell or '' for cell in cells)} |"
 
 
 def release(course: Course, out: Path, with_solutions: bool = False) -> Path:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from solutions.recording import draw_cases
 
-from .folder import Course
+from .folder import CHAPTERS, Course
 from .generate import Ledger
 from .notebooks import notebooks
 from .written import is_model_answer, tags
@@ -36,8 +37,15 @@ def _left_out(course: Course) -> Iterator[str]:
         return
     used = {*course.assignment.references, *map(course.chapter_files().get, course.config.chapters)}
     for path in sorted(p for f in ("chapters", "exercises") for p in course.folder.glob(f"{f}/*")):
-        if path not in used and not path.name.startswith(("_", ".")):
+        is_set_aside = path.name.startswith(("_", ".")) or _is_the_kits(path)
+        if path not in used and not is_set_aside:
             yield f"{path} is not used. Sources end in .py, and chapters are listed in course.toml."
+
+
+def _is_the_kits(path: Path) -> bool:
+    """An unchanged copy of one of its chapters, and so no work of the instructor's."""
+    original = CHAPTERS / path.name
+    return path.is_file() and original.is_file() and path.read_bytes() == original.read_bytes()
 
 
 def _withheld(course: Course, code: str) -> Iterator[str]:

@@ -29,7 +29,7 @@
 #
 # **How to work.** As in the first lesson: run the cells in order, replace each `raise NotImplementedError()`, open hints one at a time, and guess before you unfold an answer. This notebook has {{questions}}. [Help by symptom](#Help,-by-symptom) is at the end.
 #
-# **What it stands on.** The six functions of TRPO. Unless your course gives them to you, they are read from your saved `trpo.ipynb`, or from `trpo_lab/exercises.py`. On Colab, run the first cell, and then upload your finished `trpo.ipynb` into the hand-out's folder `lab` (Files, on the left).
+# **What it stands on.** {{stands_on}}
 #
 # <details><summary>The symbols</summary>
 #
@@ -433,7 +433,7 @@ for name, trainer in both.items():
 # %% [markdown] tags=["submit"]
 # ## Hand in
 #
-# **Save the notebook** (Ctrl+S, or Cmd+S), and then run this cell. It gathers your saved notebooks and any files of yours that it uses into `submission.zip`, and grades that file as your instructor will. On Colab, it takes the notebook that is on your screen, and your browser downloads the zip.
+# {{hand_in}}
 
 # %% tags=["submit"]
 from trpo_lab.cli import submit

@@ -17,7 +17,7 @@
 #
 # Your six functions will train more than CartPole. This notebook is a template for a small study: an environment and a network of your own, an ablation, a way to explore, and a critic with memory. Nothing in it is graded, and it runs in about a minute.
 #
-# **First finish [the lesson](trpo.ipynb), and save it.** Your functions are read from there, or from `trpo_lab/exercises.py`. On Colab, download your finished lesson, upload it here, and give its name to `load_functions` below.
+# **What it stands on.** {{stands_on}}
 
 # %% nbgrader={"grade_id": "setup", "locked": true} jupyter={"source_hidden": true}
 # {{setup}}
@@ -178,4 +178,4 @@ critics.plot("explained_variance", "return")
 #
 # ## When it outgrows a notebook
 #
-# Put `Docking` in `boat.py`, and `trpo-lab train boat:Docking` or `trpo-lab sweep` will find it. If a step takes a millisecond or more, add `workers=2`; if a batch outgrows one machine, start it with `torchrun`. [The trainer's page](../docs/trainer.md) has both.
+# Put `Docking` in `boat.py`, and `trpo-lab train boat:Docking` or `trpo-lab sweep` will find it. If a step takes a millisecond or more, add `workers=2`; if a batch outgrows one machine, start it with `torchrun`. [The page on projects](../docs/projects.md) has both.

@@ -393,7 +393,7 @@ numerics.finite_diff_errors(epsilons, neural.finite_diff_errors(neural.Batch(min
 # %% [markdown]
 # <details><summary>The answer</summary>
 #
-# No: there is a valley. In float32 it is narrow and shallow, and at the default $\varepsilon$ the error is many times that of float64. That is why the trainer runs this product in float64.
+# No: there is a valley. In float32 it is narrow and shallow, and at the default $\varepsilon$ the error is many times that of float64. That is why the trainer runs this product in float64. Where the error stays near 1, the step is so short that it is rounded away.
 #
 # </details>
 #
@@ -806,7 +806,7 @@ hunt.check(
 # %% [markdown] tags=["submit"]
 # ## Hand in
 #
-# **Save the notebook** (Ctrl+S, or Cmd+S), and then run this cell. It gathers the saved notebook and any files of yours that it uses into `submission.zip`, and grades that file as your instructor will. On Colab, it takes the notebook that is on your screen, and your browser downloads the zip.
+# {{hand_in}}
 
 # %% tags=["submit"]
 from trpo_lab.cli import submit

@@ -12,20 +12,46 @@ from trpo_lab import __version__, kit
 from trpo_lab.cli import homework, training
 from trpo_lab.errors import LabError
 
+# In the order of `--help`.
+GROUPS = {
+    "to start": "demo",
+    "for students": "check submit train",
+    "for instructors": "release grade init",
+    "for teaching": "slides solutions generate quiz nbgrader gradescope",
+    "for experiments": "evaluate plot sweep",
+}
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="trpo-lab", description="Check, train with and grade the functions of TRPO."
+        prog="trpo-lab",
+        usage="%(prog)s [--version] COMMAND [--help] ...",
+        epilog=f"The manual is in {kit.HOME / 'docs'}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        prog="trpo-lab", metavar="COMMAND", required=True, help=argparse.SUPPRESS
+    )
     homework.add_commands(commands)
     training.add_commands(commands)
     if kit.is_complete():
         from trpo_lab.cli import course
 
         course.add_commands(commands)
+    parser.description = _overview(dict(commands.choices))
     return parser
+
+
+def _overview(commands: dict[str, argparse.ArgumentParser]) -> str:
+    if not (kit.HOME / "solutions").is_dir():
+        del commands["solutions"]
+    lines = ["Check, train with and grade the functions of TRPO."]
+    for title, names in GROUPS.items():
+        if here := [name for name in names.split() if name in commands]:
+            lines += ["", f"{title}:"]
+            lines += [f"  {x:<12}{str(commands[x].description).splitlines()[0]}" for x in here]
+    return "\n".join(lines)
 
 
 def submit(*notebooks: str) -> None:
@@ -42,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
     kit.attach()
-    args = build_parser().parse_args(argv)
+    args = build_parser().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     try:
         return args.command(args) or 0
     except (LabError, OSError) as error:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from autograder.course.folder import Course
     from autograder.course.grade import Options
 
+_EXTRAS = {"nbgrader": "nbgrader", "nbconvert": "nbconvert", "nbclient": "jupyterlab"}
+
 
 def add_commands(commands: Any) -> None:
     add_command(commands, "demo", demo).add_argument("--out", type=Path, metavar="DIR")
@@ -55,6 +57,10 @@ def add_commands(commands: Any) -> None:
     _add_class_list(parser, "a platform's export, for names and groups")
     add_workers(parser)
 
+    parser = add_command(commands, "slides", slides)
+    parser.add_argument("out", type=Path, metavar="FILE.html")
+    add_course(parser)
+
     parser = add_command(commands, "nbgrader", nbgrader)
     parser.add_argument("root", type=Path, metavar="ROOT", help="the nbgrader course's folder")
     parser.add_argument("--name", default="trpo", help="the assignment's name; default trpo")
@@ -86,17 +92,17 @@ def _add_rubric(parser: argparse.ArgumentParser, secret: bool = True) -> None:
 
 
 @contextmanager
-def _needing_nbgrader() -> Iterator[None]:
+def _needing_extras() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        if error.name != "nbgrader":
+        if not (library := _EXTRAS.get(error.name or "")):
             raise
-        raise LabError(f"{error.name} is not installed: pip install nbgrader") from error
+        raise LabError(f"{error.name} is not installed: pip install {library}") from error
 
 
 def demo(args: argparse.Namespace) -> None:
-    """Check the reference, and train CartPole and Pendulum with it."""
+    """Check the reference, and train with it on two tasks."""
     from trpo_lab import load_functions, run, test_once
 
     functions, out = load_functions(solutions=True), args.out or unused(Path("runs", "demo"))
@@ -120,7 +126,7 @@ def demo(args: argparse.Namespace) -> None:
 
 
 def init(args: argparse.Namespace) -> None:
-    """Make a course: a folder with your own title, lesson, exercises and points."""
+    """Make a course, with your own title, exercises and points."""
     from autograder.course.init import init
 
     init(args.folder)
@@ -150,7 +156,7 @@ def release(args: argparse.Namespace) -> None:
 
 
 def grade(args: argparse.Namespace) -> None:
-    """Grade a class: a folder of students, or a Canvas, Moodle or Blackboard download.
+    """Grade a class, from a folder or a platform's download.
 
     Run it again to resume, or after any change: only what has changed is graded anew.
     """
@@ -160,15 +166,23 @@ def grade(args: argparse.Namespace) -> None:
         raise LabError("Say what to grade: trpo-lab grade PATH --out DIR")
     path = args.path or args.marks.pop()  # as in `--marks nb download.zip`
     args.after_interrupt = "Run the same command again to carry on."
-    with _needing_nbgrader():
+    with _needing_extras():
         print(grade(path, args.out, _course(args), _options(args)))
 
 
 def quiz(args: argparse.Namespace) -> None:
-    """Make a ten-minute paper quiz for each student, from their own work, and a key."""
+    """Make a paper quiz for each student, from their own work."""
     from autograder.course.quiz.make import quiz
 
     print(quiz(args.path, args.out, _course(args), _options(args)))
+
+
+def slides(args: argparse.Namespace) -> None:
+    """Make slides of the lesson's equations and figures."""
+    with _needing_extras():
+        from autograder.course.slides import write_slides
+
+    print(*write_slides(_course(args), args.out), sep="\n")
 
 
 def _options(args: argparse.Namespace) -> "Options":
@@ -181,7 +195,7 @@ def nbgrader(args: argparse.Namespace) -> None:
     """Add the assignment to a new or existing nbgrader course."""
     from autograder.course.review import review
 
-    with _needing_nbgrader():
+    with _needing_extras():
         from autograder.course import nbgrader_course as nb
 
     course, root, name, changes = _course(args), args.root, args.name, []
@@ -212,11 +226,11 @@ def gradescope(args: argparse.Namespace) -> None:
 
 
 def generate(args: argparse.Namespace) -> None:
-    """Bring the notebooks in lab/ up to date with their sources, for reading and lecturing."""
+    """Bring the notebooks in lab/ up to date with their sources."""
     from autograder.course.generate import generate
     from trpo_lab.homework.assignment import LECTURE_DATA
 
-    with _needing_nbgrader():
+    with _needing_extras():
         written, kept = generate(_course(args), run=args.solved)
     for path in written:
         if path.parent.name != LECTURE_DATA.name:

@@ -22,12 +22,12 @@ def add_commands(commands: Any) -> None:
     add_course(parser)
     parser = add_command(commands, "solutions", solutions)
     parser.add_argument("action", choices=("on", "off", "status"))
-    parser.add_argument("exercises", nargs="*", metavar="EXERCISE", help="default: all")
+    parser.add_argument("exercises", nargs="*", default=[], metavar="EXERCISE", help="default: all")
     add_course(parser)
 
 
 def check(args: argparse.Namespace) -> int:
-    """Check one set of answers: say what is wrong with them, and what they earn."""
+    """Say what is wrong with your answers, and what they earn."""
     from autograder.grading import table
     from autograder.one_submission import graded, terms_for, work_for
 
@@ -43,7 +43,7 @@ def check(args: argparse.Namespace) -> int:
 
 
 def submit(args: argparse.Namespace) -> None:
-    """Gather your work into one file to hand in, and grade that file as your instructor will."""
+    """Gather your work into one file to hand in, and score it."""
     from autograder import submit
     from autograder.one_submission import terms_for
     from trpo_lab.homework.assignment import current
@@ -54,7 +54,7 @@ def submit(args: argparse.Namespace) -> None:
 
 
 def solutions(args: argparse.Namespace) -> None:
-    """Let the reference stand in for blank exercises, or show what is in use.
+    """Let the reference stand in for blank exercises.
 
     A filled-in exercise is always used as it is, and no file of yours is edited.
     """

@@ -18,10 +18,7 @@ Command = Callable[[argparse.Namespace], int | None]
 
 def add_command(commands: Any, name: str, command: Command) -> argparse.ArgumentParser:
     """The function's docstring is the command's help."""
-    text = command.__doc__ or ""
-    parser = commands.add_parser(
-        name, help=text.splitlines()[0], description=text, allow_abbrev=False
-    )
+    parser = commands.add_parser(name, description=command.__doc__, allow_abbrev=False)
     parser.set_defaults(command=command)
     return parser
 

@@ -68,7 +68,7 @@ def _answers(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def train(args: argparse.Namespace) -> None:
-    """Check the six functions, then train with them."""
+    """Check your functions, and then train with them."""
     from trpo_lab.homework.answers.load import functions_from
     from trpo_lab.presets import settings_for
 
@@ -136,7 +136,7 @@ def _require_the_same(
 
 
 def evaluate(args: argparse.Namespace) -> None:
-    """Score a saved policy with its most likely actions, and record it if asked."""
+    """Score or record a saved policy, with its likeliest actions."""
     from trpo_lab.rl.envs import name_of
     from trpo_lab.runs import checkpoint, evaluation
 
@@ -153,7 +153,10 @@ def evaluate(args: argparse.Namespace) -> None:
 
 
 def plot(args: argparse.Namespace) -> None:
-    """Compare runs in one figure. A folder of several runs becomes one line with a band."""
+    """Compare runs in one figure.
+
+    A folder of several runs becomes one line with a band.
+    """
     from trpo_lab.figures.style import save_figure
     from trpo_lab.figures.training import learning_curves
     from trpo_lab.runs.log import read_history

@@ -127,8 +127,8 @@ def compare(
     if folder and leads:
         require_empty(folder)
     runs: dict[str, list[Run]] = {label: [] for label in plans}
-    todo = list(product(enumerate(plans, 1), seeds))
-    for (i, label), seed in bar(todo, desc=name_of(env), unit="run") if progress else todo:
+    todo = list(product(seeds, enumerate(plans, 1)))  # so a variant that cannot run fails early
+    for seed, (i, label) in bar(todo, desc=name_of(env), unit="run") if progress else todo:
         where = folder and folder / re.sub(r"[^\w=-]+", "_", f"{i}-{label}"[:60]) / f"seed{seed}"
         runs[label].append(run(**plans[label], seed=seed, out=where, progress=False))
     done = Comparison(runs)

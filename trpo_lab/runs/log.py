@@ -1,8 +1,10 @@
 """A run's folder: progress.csv, summary.json, curve.png and checkpoint.npz."""
 
 import csv
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from trpo_lab.errors import LabError
@@ -31,10 +33,14 @@ class Run:
     def describe(self) -> str:
         s = self.summary
         cost = f" and cost {s['eval_cost']:.3g}" if "eval_cost" in s else ""
+        last = [
+            row["cost"] for row in self.history[-10:] if math.isfinite(row.get("cost", math.nan))
+        ]
+        sampled = f" With sampled actions, its last batches cost {fmean(last):.3g}." if last else ""
         return (
             f"{s['env']}: return {s['eval_return']:.1f}{cost} over "
             f"{s['settings']['eval_episodes']} episodes, after {s['env_steps']:,} steps "
-            f"in {s['train_seconds']:.1f} s."
+            f"in {s['train_seconds']:.1f} s.{sampled}"
         )
 
 

@@ -86,7 +86,8 @@ MEANINGS = {
     "the discount plays a part there. Look at the critic's target, at the observations that you "
     "pair it with, and at the fitting: is it long enough, and are old gradients cleared?",
     DISCOUNT: "Your critic learns an immediate reward, but not one that comes later. Look at how "
-    "gamma and the next state's value enter its target, and at where an episode's sum ends.",
+    "gamma and the next state's value enter its target, and at where an episode's sum ends. "
+    "If those are right, fit it for longer.",
     LIMIT: "Your values are right where episodes terminate, and wrong where a time limit ends "
     "them. Look at what you store, and at what you bootstrap from, at a truncated step.",
     REGION: "One update should move the policy by nearly max_kl, and by no more. Yours does not. "

@@ -90,13 +90,15 @@ def notebooks(assignment: Assignment) -> list[Path]:
     return [path for path in paths if not path.match("*_solved.ipynb") and path.name[0] != "."]
 
 
-def own_files(assignment: Assignment, chosen: Collection[Path] = ()) -> Files:
+def own_files(
+    assignment: Assignment, chosen: Collection[Path] = (), too_much: list[str] | None = None
+) -> Files:
     """What there is to hand in: the notebooks, exercises.py, and the files that they refer to.
 
     Unless notebooks are `chosen`, those are the hand-out's, and any other with a further answer.
     """
     exercises, every = assignment.exercises, notebooks(assignment)
-    usual = [path for path in every if path.stem in assignment.chapters]
+    usual = [path for name in assignment.chapters for path in every if path.stem == name]
     package = [path for path in [assignment.home / "trpo_lab" / "exercises.py"] if path.exists()]
     if not chosen and (others := {p: found_at(p, exercises) for p in every if p not in usual}):
         answered = {name for path in usual for name in found_at(path, exercises).attempts}
@@ -105,7 +107,7 @@ def own_files(assignment: Assignment, chosen: Collection[Path] = ()) -> Files:
         ]
     copies = {f"{chapter}{end}.ipynb" for chapter in assignment.chapters for end in ("", "_solved")}
     but = copies | {SUBMISSION_FILE} | {path.name for path in assignment.references}
-    return gather([*(chosen or usual), *package], assignment.home, exercises, but)
+    return gather([*(chosen or usual), *package], assignment.home, exercises, but, too_much)
 
 
 def found_at(path: Path, exercises: Collection[str]) -> Found:

@@ -12,6 +12,7 @@ from typing import Any
 from trpo_lab.errors import LabError
 
 Cells = list[dict[str, Any]]
+UNNAMED = "(double-click here to type)"  # where a course asks for the student's name
 UNANSWERED = "YOUR ANSWER HERE"
 _JSON = json.JSONDecoder(strict=False)
 

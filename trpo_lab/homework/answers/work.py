@@ -19,6 +19,7 @@ from trpo_lab.homework.answers.cells import (
 
 MAX_DATA_BYTES = 8_000_000  # of the files that a notebook refers to, other than notebooks
 MAX_GATHERED = 200
+ROOM = f"there is room for {MAX_GATHERED} files, of {MAX_DATA_BYTES // 10**6} MB in all"
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv"}
 KIT_FOLDERS = {"solutions", "autograder", "tests", "benchmarks", "docs", "runs", "build"}
 NOT_CODE = {".md", ".rst", ".toml", ".csv", ".npz", ".png", ".gif", ".jpg", ".pyc", ".log"}
@@ -131,9 +132,16 @@ def _words(text: str) -> set[str]:
 
 
 def gather(
-    mains: list[Path], root: Path, exercises: Collection[str], but: Collection[str] = ()
+    mains: list[Path],
+    root: Path,
+    exercises: Collection[str],
+    but: Collection[str] = (),
+    too_much: list[str] | None = None,
 ) -> Files:
-    """These files, and the others under `root` that they refer to, `but` those with these names."""
+    """These files, and the others under `root` that they refer to, `but` those with these names.
+
+    A list given as `too_much` collects those for which there is no room.
+    """
     nearby = [path for path in islice(files_under(root), 10_000) if path.name not in but]
     paths = {name_in(root, path): path for path in (*nearby, *mains)}
     files: Files = {}
@@ -142,6 +150,8 @@ def gather(
         fits = paths[name].stat().st_size <= MAX_DATA_BYTES and len(files) < MAX_GATHERED
         if paths[name] in mains or fits:
             files[name] = contents(paths[name])
+        elif too_much is not None:
+            too_much.append(name)
         try:
             return read_documents(name, files.get(name, b""), exercises)
         except LabError:

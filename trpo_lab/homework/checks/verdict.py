@@ -27,7 +27,7 @@ class Verdict:
 
 
 def not_written(exercise: Exercise, origin: str = "", line: str = "") -> Verdict:
-    advice = f"It is in {exercise.lesson} of the lesson."
+    advice = f"It is in {exercise.lesson}."
     if line:
         advice = f"Finish it, or if you have, delete this line. Checked: {origin}.\n  {line}"
     text = f"{exercise.label} is not written yet. {advice}"
