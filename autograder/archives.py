@@ -13,17 +13,8 @@ from typing import Any
 
 from trpo_lab.errors import LabError
 from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
-from trpo_lab.homework.answers.work import (
-    CLUTTER,
-    MAX_DATA_BYTES,
-    NOT_CODE,
-    Files,
-    Work,
-    files_under,
-    name_in,
-    read_work,
-    without_the_kit,
-)
+from trpo_lab.homework.answers.folders import CLUTTER, Files, files_under, name_in, without_the_kit
+from trpo_lab.homework.answers.work import MAX_DATA_BYTES, NOT_CODE, Work, read_work
 from trpo_lab.homework.assignment import Assignment
 
 MAX_BYTES = 100_000_000  # of one submission, unpacked

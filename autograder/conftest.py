@@ -15,7 +15,7 @@ from trpo_lab.settings import METHODS
 from .assess import Assessor
 from .grading import Score, Terms, table
 from .one_submission import graded, terms_for, work_for
-from .submit import remarks_on
+from .remarks import remarks_on
 
 SCORES = pytest.StashKey[list[Score]]()
 NOTES = pytest.StashKey[list[str]]()

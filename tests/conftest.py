@@ -16,14 +16,6 @@ os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
 
 
-def pytest_collection_modifyitems(items):
-    """Start the two longest tests first, one on each of two workers."""
-    for place, word in ((0, "runs_through"), (len(items) // 2, "generate_to_export")):
-        for item in [item for item in items if word in item.name]:
-            items.remove(item)
-            items.insert(place, item)
-
-
 @pytest.fixture(scope="session")
 def fns():
     return load_functions(solutions=True)

@@ -15,11 +15,13 @@ from autograder.course.folder import open_course
 from autograder.course.leaks import leaks
 from autograder.course.notebooks import notebooks
 from autograder.course.release import handout_files, release
+from autograder.remarks import remarks_on
 from benchmarks.versions import COLAB
 from solutions.tasks import TASKS
 from trpo_lab import LabError
 from trpo_lab.cli import main
 from trpo_lab.figures.diagnosis import draw
+from trpo_lab.homework.answers.choose import own_files
 from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.verdict import check
 
@@ -56,12 +58,38 @@ def test_a_handout_has_a_chapters_files_only_with_the_chapter(tmp_path, name):
     added = files.keys() - handout_files(COURSE).keys()
     names = [task.name for task in TASKS.values() if task.chapter == name]
     assert all(name in file or file.rpartition("/")[2][:-5] in names for file in added)
-    assert not [x for x in files.keys() - added if f"/{name}" in x]
+    assert not [x for x in files.keys() - added if f"/{name}" in x and "/methods/" not in x]
     text = files[f"lab/{name}.ipynb"].decode()
     assert f"Exercise 7: `{names[0]}`" in text and "{{" not in text
     assert ("open-book" in text) == (name == "loop")
     exec(files["trpo_lab/exercises.py"], stubs := {})
     assert set(names) < stubs.keys()
+
+
+@pytest.mark.parametrize("later", ["loop", "ppo", "constraints", "project"])
+@pytest.mark.parametrize("given", [[], list(RIGHT)])
+def test_a_handout_speaks_only_of_notebooks_that_it_has(tmp_path, later, given):
+    chapters = [later] if given else ["trpo", later]
+    course = course_of(tmp_path, f"version = 1\nchapters = {chapters}\ngiven = {given}")
+    files = handout_files(course)
+    for name in (f"lab/{later}.ipynb", "README.md"):
+        assert (b"trpo.ipynb" in files[name]) == (not given) and b"{{" not in files[name]
+    for exercise in course.assignment.graded:
+        assert exercise.lesson.endswith(f" of {TASKS[exercise.name].chapter}.ipynb")
+        assert f"`{exercise.name}`" in files["README.md"].decode()
+    if not given:
+        assert (b"goes on in" in files["lab/trpo.ipynb"]) == (later != "project")
+    assert b"goes on in" not in files[f"lab/{later}.ipynb"]
+
+
+def test_advice_on_a_notebook_that_is_left_out_keeps_the_other_chapter(tmp_path):
+    course = course_of(tmp_path, AFTER)
+    books = {"lab/trpo.ipynb": lesson(course), "lab/constraints.ipynb": chapter(course)}
+    write(tmp_path, books | {"lab/older.ipynb": lesson(course)})
+    said = "\n".join(remarks_on(own_files(course.assignment), course.assignment))
+    assert 'submit "lab/constraints.ipynb" "lab/older.ipynb"' in said
+    assert "in lab/trpo.ipynb, 1, 2, 3, 4, 5, 6, 7; in lab/constraints.ipynb, 1, 2, 3, 4." in said
+    assert "Your name is not filled in" in said
 
 
 def test_exercises_are_numbered_in_the_order_of_the_chapters(tmp_path):
@@ -82,7 +110,7 @@ def test_a_course_has_its_chapters_points_numbers_and_hours(tmp_path):
     after, alone = course_of(tmp_path / "a", AFTER), course_of(tmp_path / "b", ALONE)
     assert [sum(map(x.rubric.most, x.rubric.points)) for x in (after, alone)] == [130, 30]
     files = handout_files(after)
-    assert b"`lab/constraints.ipynb` (about three hours)" in files["README.md"]
+    assert b"| 30 for code, 12 for questions | about three hours |" in files["README.md"]
     text = files["lab/constraints.ipynb"].decode()
     assert "Exercise 8: `cpo_step`" in text and "{{" not in text and "four written" in text
     assert "lab/trpo.ipynb" not in handout_files(alone)
@@ -166,8 +194,9 @@ def test_with_the_six_given_pytest_and_nbgrader_grade_it(tmp_path):
     course = course_of(tmp_path / "course", ALONE)
     home = release(course, tmp_path / "handout").with_suffix("")
     write(home, {"lab/constraints.ipynb": chapter(course)})
-    said = python("-m", "pytest", "autograder", "-k", "exercise or cpo", cwd=home)
+    said = python("-m", "pytest", "autograder", cwd=home)
     assert "30 / 30" in said and "by cpo, at a cost of" in said
+    assert "CartPole" not in said  # which would train with nothing of the student's
 
     root, work = tmp_path / "nb", {"ann/constraints.ipynb": chapter(course, cpo_step=NO_RECOVERY)}
     options = ["--course", course.folder, "--collect", write(tmp_path / "download", work)]

@@ -211,6 +211,7 @@ def test_file_names_are_safe_and_distinct():
     assert len(set(names)) == 6 and all(name.isascii() and "/" not in name for name in names)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
     distributed = pytest.importorskip("distributed")
     folder = write(
@@ -234,3 +235,28 @@ def test_a_dask_cluster_runs_the_same_jobs(tmp_path):
     assert [row["total"] for row in rows.values()] == ["96", ""]
     assert "Your own" in (tmp_path / "out/quiz.html").read_text(encoding="utf-8")
     assert float(read_csv(tmp_path / "sweep/sweep.csv")[0]["eval_return"]) > 0
+
+
+def test_a_zip_of_one_students_folder_keeps_their_name(tmp_path):
+    write(tmp_path, {"d.zip": zip_of({"ann/submission.zip": zip_of({"a.py": ""})})})
+    with submissions_in(tmp_path / "d.zip") as found:
+        assert [one.student for one in found] == ["ann"]
+
+
+def test_a_forgotten_course_or_marks_is_said(tmp_path, capsys):
+    sheet = "Student,ID,TRPO (5)\nPoints Possible,,120\nAnn,7,\n"
+    late = "version = 1\n[late]\npercent_per_day = 10"
+    write(tmp_path, {"in/7.py": RIGHT["cg"], "s.csv": sheet, "c/course.toml": late})
+    folders, options = (tmp_path / "in", tmp_path / "out"), ["--sheet", str(tmp_path / "s.csv")]
+    assert main(["grade", str(folders[0]), "--out", str(folders[1]), *options]) == 1
+    assert "count only with --marks" in capsys.readouterr().err
+    grade(*folders, *options, "--scale", "--course", tmp_path / "c")
+    assert "code alone is scaled up" in (said := capsys.readouterr().out) and "policy" not in said
+    grade(*folders)
+    assert "late policy is not the last run's" in capsys.readouterr().out
+
+
+def test_a_pasted_file_may_bring_its_header(tmp_path):
+    rows = "student,what,value,reason\nann,add,1,\n\ufeffStudent,what,value,reason\nann,add,2,\n"
+    write(tmp_path, {"in/ann.py": RIGHT["cg"], "out/adjustments.csv": rows})
+    assert grade(tmp_path / "in", tmp_path / "out")["ann"]["total"] == "23"

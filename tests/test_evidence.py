@@ -69,6 +69,7 @@ def test_right_variants_earn_full_points_through_the_real_grader():
                 assert score.points == score.most * (f"my_{score.exercise}.py" in files), score
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # some of them warn, as students' code may
 def test_right_variants_take_the_references_step_on_a_real_policy(fns):
     def step(functions, name):
         fvp = "finite_diff" if name == "fvp_finite_diff" else "autograd"
@@ -98,6 +99,7 @@ def test_wrong_variants_lose_points_and_are_named():
     assert len(WRONG) >= 80 and named >= 0.9 * len(WRONG)
 
 
+@pytest.mark.slow
 def test_a_wrong_variant_costs_no_other_exercise_a_point():
     terms = COURSE.terms("secret")
     with runner_for_strangers(terms.rubric, warm=True) as runner:
@@ -107,6 +109,7 @@ def test_a_wrong_variant_costs_no_other_exercise_a_point():
             assert [score.exercise for score in scores if score.points < score.most] == [name]
 
 
+@pytest.mark.slow
 def test_only_equivalent_mutants_survive_and_one_fault_costs_one_part(fns):
     survivors = []
     for wrong in [*WRONG, *(mutant for name in QUICK for mutant in mutants(TASKS[name]))]:

@@ -168,6 +168,7 @@ def test_diagnoses_reach_the_feedback_page_and_the_class_report(tmp_path):
         assert "one iteration more" in text and "beta is 1 where" in text
 
 
+@pytest.mark.slow
 def test_a_function_that_hangs_in_an_experiment_keeps_its_points():
     hangs = {"    x = torch.zeros_like(b)": "    while residual_tol > 1e20: pass\n    x = b * 0"}
     source = source_of("cg", hangs | {"rr <= residual_tol": "rr <= 1e-10"})

@@ -186,6 +186,7 @@ def test_hidden_cases_do_not_come_back_in_another_exercises_text(grader):
 
 
 @needs_sandbox
+@pytest.mark.slow
 def test_the_sandbox_starts_a_python_that_is_reached_through_links(tmp_path):
     """As uv has it: the venv's python -> a folder that is a link -> the real one."""
     real = Path(sys.executable).resolve()

@@ -30,12 +30,14 @@ def test_blank_stubs_get_0_and_the_reference_100(checkout):
     assert total(python(*EXERCISES_ONLY, "--solutions", cwd=checkout)) == 100
 
 
+@pytest.mark.slow
 def test_answers_in_the_package_alone_get_100(checkout):
     write(checkout, {"trpo_lab/exercises.py": REFERENCE})
     output = python(*EXERCISES_ONLY, cwd=checkout)
     assert total(output) == 100 and "trpo_lab/exercises.py" in output
 
 
+@pytest.mark.slow
 def test_the_toggle_selects_and_edits_nothing(checkout):
     half_done = {
         "lab/trpo.ipynb": notebook({"cg": "def cg(f, b):\n    x = b\n"}),
@@ -63,6 +65,7 @@ def test_the_toggle_selects_and_edits_nothing(checkout):
     assert [(checkout / name).read_bytes() for name in half_done] == before
 
 
+@pytest.mark.slow
 def test_the_handout_works_alone_with_spawn_and_without_utf8(tmp_path):
     assert main(["release", str(tmp_path / "lab4")]) == 0
     with zipfile.ZipFile(tmp_path / "lab4.zip") as archive:
@@ -95,6 +98,7 @@ def test_a_release_is_built_from_the_sources_and_says_what_it_leaves_out(checkou
     assert b"CS 1: Trust" in released and b"Typed into" not in released
 
 
+@pytest.mark.slow
 def test_the_manuals_recipe_for_a_further_exercise_leaves_the_homework_as_it_was(checkout):
     task = """from solutions.task import Task
 from solutions.tasks.cg import TASK as CG

@@ -44,6 +44,7 @@ def test_the_set_up_names_what_is_old_or_missing_and_the_remedy(handout, tmp_pat
     assert "Unzip the whole" in python("-S", "-c", SETUP, cwd=tmp_path, code=1)
 
 
+@pytest.mark.slow
 def test_on_colab_the_notebook_on_the_screen_is_handed_in(handout, tmp_path):
     drive, content = write(tmp_path, {"a.ipynb": notebook()}) / "a.ipynb", tmp_path / "content"
     content.mkdir()

@@ -26,6 +26,7 @@ def execute(checkout, solutions, **options):
     return [(cell.id, output) for cell in book.cells for output in cell.get("outputs", [])]
 
 
+@pytest.mark.slow
 def test_the_blank_notebook_runs_through_with_solutions_on(checkout):
     outputs = [output for _, output in execute(checkout, "1")]
     printed = "".join(output.get("text", "") for output in outputs)
@@ -34,6 +35,7 @@ def test_the_blank_notebook_runs_through_with_solutions_on(checkout):
     assert not [output for output in outputs if output.get("name") == "stderr"]
 
 
+@pytest.mark.slow
 def test_with_solutions_off_each_cell_says_what_it_waits_for(checkout):
     errors = [(name, o) for name, o in execute(checkout, "0", allow_errors=True) if "ename" in o]
     assert (
@@ -54,6 +56,7 @@ def test_generated_files_are_up_to_date():
         assert sources[0] == sources[1], "run: trpo-lab generate --solved"
 
 
+@pytest.mark.slow
 def test_the_stored_checks_hold_on_a_processor_that_rounds_otherwise(checkout):
     kind = {"ATEN_CPU_CAPABILITY": "default", "MKL_CBWR": "COMPATIBLE"}
     assert "Wrote" not in python("-m", "trpo_lab", "generate", cwd=checkout, **kind)

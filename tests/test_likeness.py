@@ -219,3 +219,8 @@ def test_the_report_alone_has_them_and_no_score_changes(tmp_path, capsys):
         command = ["grade", tmp_path / "class", "--out", out, "--against", wrong]
         assert main(list(map(str, command))) != 0 and said in capsys.readouterr().err
     assert (out / "grades.csv").exists()
+
+
+def test_two_with_the_solved_notebooks_code_are_still_paired_for_their_own_words():
+    pair = writing(A, **RIGHT, q1=ESSAY), writing(B, **RIGHT, q1=ESSAY)
+    assert {(SOLVED, "a", "the solved notebook"), (RARE, "a", "b")} <= set(found(*pair))

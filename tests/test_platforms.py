@@ -56,6 +56,7 @@ def submissions():
     }
 
 
+@pytest.mark.slow
 def test_nbgrader_from_generate_to_export(tmp_path, capsys):
     course, download = tmp_path / "course", write(tmp_path / "download", submissions())
     other = nbformat.v4.new_notebook(metadata=notebook()["metadata"])
@@ -206,6 +207,7 @@ def test_a_later_collection_changes_the_rubric_and_the_secret_only_if_asked(tmp_
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+@pytest.mark.slow
 def test_the_gradescope_script_in_its_layout(tmp_path):
     assert main(["gradescope", str(tmp_path / "a.zip")]) == 0
     root = write(

@@ -114,6 +114,7 @@ def test_a_killed_command_leaves_no_process_though_they_hang(tmp_path, command):
     assert children and not any(map(running, children))
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_worker_loses_its_own_run_alone(tmp_path):
     write(tmp_path, {"mine.py": MINE})
     doomed = np.random.default_rng(0).integers(2**31)  # the seed of run 0's first environment
@@ -152,6 +153,7 @@ pathlib.Path(os.environ["RANK"]).write_text(json.dumps(found))
 """
 
 
+@pytest.mark.slow
 def test_two_ranks_on_unequal_parts_take_the_steps_of_one_process(fns, tmp_path):
     plans = [(env, SMALL | {"fast_envs": False, "cg_iters": 3} | x) for env, x in VARIANTS]
     write(tmp_path, {"ranks.py": RANKS})

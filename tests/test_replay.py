@@ -35,6 +35,7 @@ def lesson(source):
     return code_cell(source) | {"metadata": {"trpo_lab": {"digest": digest_of({"source": source})}}}
 
 
+@pytest.mark.slow
 def test_generated_notebooks_score_as_test_once_says_in_a_real_kernel(tmp_path):
     assert disagreements(generated(1 + len(WAYS) // 6, seed=0), tmp_path) == {}
 

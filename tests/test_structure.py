@@ -14,7 +14,7 @@ import trpo_lab
 from autograder.course import requirements
 from autograder.course.release import handout_files
 from autograder.rubric import tomllib
-from trpo_lab.homework.answers import work
+from trpo_lab.homework.answers import folders
 from trpo_lab.rl.metrics import GLOSSARY
 from trpo_lab.settings import DEFAULTS
 
@@ -162,4 +162,4 @@ def test_every_public_name_setting_and_metric_is_in_the_manual():
 
 def test_every_part_of_the_package_is_known_as_ours_in_a_students_copy():
     parts = {path.stem for path in (ROOT / "trpo_lab").iterdir()} - {"exercises", "__pycache__"}
-    assert parts <= set(work.OURS)
+    assert parts <= set(folders.OURS)

@@ -78,6 +78,7 @@ def mark(out, question, points):
 
 
 @pytest.mark.parametrize("platform", [Canvas(), Moodle(), Blackboard()], ids=type)
+@pytest.mark.slow
 def test_a_whole_term(tmp_path, platform, capsys):
     out, ids = tmp_path / "grades", platform.ids
     handed = {who: work(who, fvp_autograd=NO_DAMPING) for who in ("cy", "dee", "eli")}

@@ -54,6 +54,7 @@ def test_a_killed_worker_is_tried_again_or_left_ungraded(monkeypatch, spawn, vic
         assert result.status == "could not grade" and "killed 3 times" in result.reason
 
 
+@pytest.mark.slow
 def test_a_pause_of_every_process_is_not_counted(tmp_path):
     marker = "import time\nwaited = []\n"
     slow = RIGHT["cg"].replace(
@@ -108,6 +109,7 @@ def test_a_time_out_or_a_crash_is_tried_again_by_the_next_run(tmp_path, monkeypa
 
 
 @pytest.mark.skipif(bool(sandbox.why_unavailable()), reason="needs bubblewrap, for a small disk")
+@pytest.mark.slow
 def test_a_full_temporary_folder_gives_no_grade(tmp_path):
     big = "#" * 300_000 + "\n" + RIGHT["cg"]
     files = {

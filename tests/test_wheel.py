@@ -60,6 +60,11 @@ def test_the_sandbox_hides_the_solutions_inside_a_wheel(site, tmp_path):
     assert all(map(os.path.exists, paths)) and "ValueError: [False, True]" in output
 
 
+def test_an_installed_kit_hands_nothing_in(site, tmp_path):
+    said = python("-m", "trpo_lab", "submit", cwd=tmp_path, code=1, PYTHONPATH=str(site))
+    assert "no work to hand in" in said and not list(site.glob("*.zip"))
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
 def test_a_course_from_init_to_equal_totals(site, tmp_path):
@@ -75,6 +80,10 @@ def test_a_course_from_init_to_equal_totals(site, tmp_path):
     said = run("trpo_lab", "release", tmp_path / "handout")
     assert "Code: 95 points" in said and "Written questions: 7, for 19 points" in said
     assert (tmp_path / "handout/LICENSE").read_bytes().startswith(b"MIT")
+
+    run("trpo_lab", "generate")
+    said = run("trpo_lab", "submit", cwd=course / "lab")  # as its notebook's last cell does
+    assert "0 / 95" in said and (course / "submission.zip").exists()
 
     # The lecture: a blank notebook of the course runs, on the reference.
     run("trpo_lab", "generate")

@@ -1,11 +1,9 @@
 """Writing files so that an interruption or a second run loses nothing, and reading them."""
 
 import csv
-import importlib
 import io
 import json
 import logging
-import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -124,24 +122,3 @@ def require_empty(folder: Path) -> None:
         raise LabError(f"{folder} is a file. Choose a new folder.")
     if not is_empty(folder):
         raise LabError(f"{folder} exists and is not empty. Choose a new folder.")
-
-
-def import_beside(module: str) -> Any:
-    """A module that is installed, or is in the current folder."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    importlib.invalidate_caches()
-    try:
-        return importlib.import_module(module.removesuffix(".py"))
-    except (ImportError, ValueError, TypeError) as error:
-        raise LabError(f"Cannot import {module!r}, here in {Path.cwd()}: {error}") from error
-
-
-def import_object(reference: str | None) -> Any:
-    """The object that "module:name" stands for."""
-    if reference is None:
-        return None
-    module, _, name = reference.rpartition(":")
-    if not module or not hasattr(found := import_beside(module), name):
-        raise LabError(f"Cannot load {reference!r}, which should be module:name.")
-    return getattr(found, name)

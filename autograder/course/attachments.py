@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import unquote
 
-from trpo_lab.homework.answers.work import Files
+from trpo_lab.homework.answers.folders import Files
 
 MAX_CHARACTERS = 20_000  # of an answer that is shown on a page; the whole is then attached
 SCHEME = "attachment:"

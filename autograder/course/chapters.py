@@ -12,8 +12,8 @@ from trpo_lab.errors import LabError
 from trpo_lab.homework.answers.cells import python_text
 from trpo_lab.homework.answers.names import names_in
 
+from .cell_tags import QUESTION, is_model_answer, name_of, tags
 from .folder import Course
-from .written import QUESTION, is_model_answer, name_of, tags
 
 _ANSWER_CELL = '# %% [markdown] nbgrader={"grade_id": "q8", "points": 2}'
 

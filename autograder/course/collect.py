@@ -10,7 +10,8 @@ from pathlib import Path
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import decode
-from trpo_lab.homework.answers.work import files_under
+from trpo_lab.homework.answers.choose import SUBMISSION_FILE
+from trpo_lab.homework.answers.folders import files_under
 
 from ..archives import UNREADABLE, Entry, entry_of, is_clutter, is_submission, zip_entries
 from .platforms import PLATFORMS
@@ -57,7 +58,7 @@ def _peel(entries: list[Entry], only_platforms: bool = False) -> list[Entry]:
     if len(tops) != 1 or not inner or any(p([]).read(f"{min(tops)}/") for p in PLATFORMS):
         return entries
     from_platform = any(platform.names(name) for name in names for platform in PLATFORMS)
-    one_students = names & {"trpo_lab", "lab", "trpo.ipynb", "exercises.py"}
+    one_students = names & {"trpo_lab", "lab", "trpo.ipynb", "exercises.py", SUBMISSION_FILE}
     return inner if from_platform or not (only_platforms or one_students) else entries
 
 

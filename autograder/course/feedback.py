@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 from trpo_lab.files import write_atomic
-from trpo_lab.homework.answers.work import path_in
+from trpo_lab.homework.answers.folders import path_in
 
 from .folder import Course
 from .handed_in import HandedIn, digest
@@ -70,8 +70,8 @@ def write_zip(out: Path, people: list[Person]) -> str:
             elif person.work:
                 left_out.append(person.student)
     partial.replace(out / ZIP)
-    more = f" It cannot carry the pages of: {', '.join(left_out)}." * bool(left_out)
-    return f"For {platform.name}'s {platform.feedback_upload}: {out / ZIP}.{more}"
+    more = f" It cannot carry the pages of: {', '.join(left_out)}. Send those by hand."
+    return f"For {platform.name}'s {platform.feedback_upload}: {out / ZIP}.{more * bool(left_out)}"
 
 
 def _reply(person: Person, platform: type[Platform]) -> str:

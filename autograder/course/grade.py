@@ -36,6 +36,7 @@ from .written import Paper
 
 MARKER, VERSION = "grading.json", 2  # version 1 has no adjustments.csv beside it
 QUIZ_MARKER = "quiz.json"
+NO_MARKS = "The sheet's maximum includes the written questions, which count only with --marks."
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,16 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
         marks = _read_marks(options, paper, submissions)
         paper = marks.paper if marks else paper
         most = rubric.most() + (paper.most if marks else 0)
+        lacks_marks = bool(sheet and not marks and sheet.most == most + paper.most != most)
+        if lacks_marks and not options.scale:
+            raise LabError(f"{NO_MARKS} To grade the code alone, change the sheet or add --scale.")
         factor = sheet.factor(most, options.scale) if sheet else 1
         people = People(submissions, roster, sheet)
         rows = adjustments.read_adjustments(out / adjustments.NAME, people, rubric, paper)
         rules = Rules(course, marks, rows, Memory(out))
         earlier = [x for year in options.against for x in read_earlier(year, path, course, paper)]
         used = {"rubric": rubric.points, "marks": bool(marks), "roster": roster is not None}
+        used["late"] = f"{course.config.due} {course.config.percent_per_day}"
         warnings = _prepare(out, used, submissions)
 
         results, other_rubrics, protected = _grade_code(submissions, path, out, course, options)
@@ -85,6 +90,7 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
         feedback.remove_other_pages(out, people.listed)
         notices = [*on_rubrics(course, other_rubrics), *on_marks(course, marks, submissions)]
         notices += on_lateness(course, grades)
+        notices += [f"{NO_MARKS} The code alone is scaled up to it."] * lacks_marks
         upload, closing = None, [feedback.write_zip(out, people.listed)]
         if sheet:
             upload = fill(sheet, people, {x.person: x for x in grades}, factor, options.keep_filled)
@@ -149,6 +155,9 @@ def _prepare(out: Path, used: dict[str, Any], submissions: list[Submission]) -> 
     changes = {
         f"Students of the last run who are not in this one: {len(gone)}.": gone,
         "The rubric is not the last run's.": last["rubric"] != used["rubric"],
+        "The due date or the late policy is not the last run's. Is this the right --course?": (
+            last.get("late", used["late"]) != used["late"]
+        ),
     }
     for flag in ("marks", "roster"):
         changes[f"The last run had --{flag}, and this one does not."] = (

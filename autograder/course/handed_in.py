@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 
 from trpo_lab.homework.answers.cells import LESSON
 from trpo_lab.homework.answers.find import find_in
-from trpo_lab.homework.answers.work import NOT_CODE, Files, read_work, without_the_kit
+from trpo_lab.homework.answers.folders import Files, without_the_kit
+from trpo_lab.homework.answers.work import NOT_CODE, read_work
 
 from ..archives import Entry, Unpacker
 from .attachments import Attachments

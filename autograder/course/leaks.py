@@ -11,9 +11,9 @@ from solutions.variants import variants
 from trpo_lab.homework import stubs
 from trpo_lab.homework.answers.notebook import source_of
 
+from .cell_tags import is_model_answer
 from .chapters import read_chapters
 from .folder import Course
-from .written import is_model_answer
 
 _FROM_THE_KIT = re.compile(r"(trpo_lab|autograder)/(?!exercises\.py).*\.py")
 

@@ -26,16 +26,17 @@ from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, write_atomic
 from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
 from trpo_lab.homework.answers.find import find_in
+from trpo_lab.homework.answers.folders import files_under
 from trpo_lab.homework.answers.notebook import UNANSWERED, source_of
-from trpo_lab.homework.answers.work import files_under
 
 from ..archives import entries_under, open_work
 from ..grading import Terms
 from .attachments import SCHEME, data_address, picture_kind
 from .batch import SECRET_FILE, grade_work, read_secret
+from .cell_tags import is_students_own, tags
 from .folder import read_course
 from .nbgrader_marks import PRIVATE, Book
-from .written import Answer, cells_in, is_students_own, tags
+from .written import Answer, cells_in
 
 
 def _is_ours(assignment: str) -> bool:

@@ -13,10 +13,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from solutions.task import ANSWERS, MARKER, Task
 from trpo_lab.homework.answers.notebook import UNANSWERED, UNNAMED, digest_of
 
+from .cell_tags import QUESTION, STUDENT_CELL, is_model_answer, name_of, tags
 from .chapters import read_chapters
 from .folder import CHAPTERS, Course
 from .wording import fill_in
-from .written import QUESTION, STUDENT_CELL, is_model_answer, name_of, tags
 
 # "source" is what nbgrader strips to "blank". "solved" adds the helpers that an answer needs.
 Form = Literal["blank", "source", "solved"]

@@ -17,11 +17,11 @@ from trpo_lab.files import require_empty, write_atomic
 from trpo_lab.homework.checks.plain_probe import PlainProbe
 
 from . import requirements
+from .cell_tags import is_model_answer, tags
 from .folder import TEMPLATES, Course
 from .leaks import leaks
 from .notebooks import deadline_and_policy, exercises_file, heading, notebooks, with_stored_outputs
 from .stored import data_files
-from .written import is_model_answer, tags
 
 Files = dict[str, bytes]
 _PAGES = ("students", "trainer", "projects")
@@ -83,7 +83,9 @@ def _row(course: Course, chapter: str, book: nbformat.NotebookNode) -> str:
     code = sum(map(course.rubric.most, tasks))
     written = sum(tags(cell)["points"] for cell in book.cells if is_model_answer(cell))
     points = [f"{x:g} for {what}" for x, what in ((code, "code"), (written, "questions")) if x]
-    time = re.search(r"Allow (about \w+ hours)", " ".join(cell.source for cell in book.cells))
+    time = re.search(
+        r"Allow ((about|less than) \w+ hours)", " ".join(cell.source for cell in book.cells)
+    )
     writes = ", ".join(f"`{name}`" for name in tasks)
     cells = [f"`lab/{chapter}.ipynb`", writes, ", ".join(points) or "not graded", time and time[1]]
     return f"| {' | '.join(cell or '' for cell in cells)} |"

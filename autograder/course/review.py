@@ -6,10 +6,10 @@ from pathlib import Path
 
 from solutions.recording import draw_cases
 
+from .cell_tags import is_model_answer, tags
 from .folder import CHAPTERS, Course
 from .generate import Ledger
 from .notebooks import notebooks
-from .written import is_model_answer, tags
 
 _DEFINED = re.compile(r"^(?:def |class |(?=\w+ =))(\w+)", re.MULTILINE)
 

@@ -12,11 +12,11 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from trpo_lab.errors import LabError
 from trpo_lab.files import write_atomic
 
+from .cell_tags import name_of
 from .folder import Course
 from .notebooks import notebooks, stored_outputs
-from .written import name_of
 
-ROOM = 9  # lines of text, equation or table on one slide
+ROOM, LINE = 13, 95  # the lines of one slide, and the characters of one line
 _FOLDED = re.compile(r"<details><summary>(.*?)</summary>(.*?)</details>", re.DOTALL)
 _STYLE = """<style>
 .reveal .jp-Cell h2 {font-size: 34px}
@@ -78,24 +78,21 @@ def _slides(lesson: list[NotebookNode], outputs: dict[str, list]) -> Iterator[No
             elif block.startswith("## "):
                 part = heading = block.partition("\n")[0]
                 room = 0
-            elif part and block.startswith("### "):
+            elif block.startswith("### "):
                 title = block.partition("\n")[0].removeprefix("### ")
-                heading = part if title.startswith("Exercise") else f"## {title}"
-            elif block.startswith("**Predict.**"):
-                predict = block
-            elif block.startswith(("$$", "|")):
-                lead = _last_words(above) if block.startswith("$$") else ""
-                lines = block.count("\n") + 3
-                text = f"{lead}\n\n{block}" if lines <= room else f"{heading}\n\n{lead}\n\n{block}"
-                yield _cell(new_markdown_cell(text), "-" if lines <= room else "slide")
-                room = (room if lines <= room else ROOM) - lines
-            above = "" if block.startswith(("#", "$$", "|")) else block
-
-
-def _last_words(paragraph: str) -> str:
-    """The sentence that leads up to an equation; a short one makes no sense without another."""
-    sentences = re.split(r"(?<=[.?]) (?=[A-Z])", paragraph)
-    return " ".join(sentences[-1 if len(sentences[-1]) > 60 else -2 :])
+                number = re.findall(r"^## (\d+\. )", part)
+                heading = part if title.startswith("Exercise") else "".join(["## ", *number, title])
+            elif block.startswith(("$$", "|", "**Predict.**")):
+                # Each comes with the paragraph that leads up to it.
+                predict = block if block.startswith("**") else predict
+                if text := f"{above}\n\n{block * (block != predict)}".strip():
+                    lines = len(above) // LINE + block.count("\n") + (2 if block == predict else 4)
+                    fits = lines <= room
+                    text = text if fits else f"{heading}\n\n{text}"
+                    yield _cell(new_markdown_cell(text), "-" if fits else "slide")
+                    room = (room if fits else ROOM) - lines
+            is_shown = block.startswith(("#", "$$", "|", "**")) or "\n- " in f"\n{block}"
+            above = "" if is_shown else block
 
 
 def _picture(output: NotebookNode) -> NotebookNode | None:

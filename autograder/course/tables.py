@@ -55,7 +55,7 @@ class Table:
             for index, (row, below) in enumerate(zip(rows[:20], [*rows[1:], row_of([])])):  # noqa: B905
                 if is_header(row, below):
                     self.delimiter, self.header = delimiter, row
-                    self.rows = [r for r in rows[index + 1 :] if r.texts != row.texts]
+                    self.rows = [r for r in rows[index + 1 :] if _words(r) != _words(row)]
                     return
         raise NoHeader(f"{path} {lack}")
 
@@ -99,6 +99,11 @@ class Table:
                 done, last = cell.end, max(last, column)
         text = self.bom + "".join(pieces) + self.text[done:]
         return text.encode(self.encoding, "surrogateescape")
+
+
+def _words(row: Row) -> list[str]:
+    """By which a header is known again, where another file was pasted in with its own."""
+    return [folded(text.lstrip("\ufeff")) for text in row.texts if text]
 
 
 def split(text: str, delimiter: str) -> list[Row]:

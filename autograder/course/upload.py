@@ -41,7 +41,10 @@ class Upload:
         write_atomic(target, self.content)
         unmatched = target.with_name("unmatched.txt")
         write_atomic(unmatched, "".join(f"{line}\n" for line in self.unmatched))
-        return [*self._summary(target), f"{len(self.unmatched)} unmatched: see {unmatched}"]
+        return [
+            *self._summary(target),
+            f"Unmatched, or with no total yet: {len(self.unmatched)}. See {unmatched}",
+        ]
 
     def _summary(self, target: Path) -> Iterator[str]:
         yield f"To upload: {target}. Grades in its column {self.heading!r}: {len(self.cells)}."

@@ -7,8 +7,8 @@ from nbformat import NotebookNode
 from trpo_lab.functions import TRPO_NEEDS
 
 from . import requirements
+from .cell_tags import is_model_answer, name_of
 from .folder import TEMPLATES, Course
-from .written import is_model_answer, name_of
 
 _NUMBERS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 
@@ -34,6 +34,7 @@ def fill_in(cells: list[NotebookNode], chapter: str, course: Course) -> None:
         if (name := name_of(cell)) in course.config.given:
             above.source = _as_given(above.source, name)
             cells[0].source = re.sub(rf"(?m)^(\|.*`{name}`)", r"\1 (given)", cells[0].source)
+            cells[0].source = cells[0].source.replace("Allow about", "Allow less than")
 
 
 def _stands_on(course: Course) -> str:

@@ -11,6 +11,7 @@ from bs4 import BeautifulSoup
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import decode
+from trpo_lab.homework.answers.folders import Files
 from trpo_lab.homework.answers.notebook import (
     UNANSWERED,
     Cells,
@@ -18,12 +19,10 @@ from trpo_lab.homework.answers.notebook import (
     notebook_cells,
     source_of,
 )
-from trpo_lab.homework.answers.work import Files
 
 from .attachments import Attachments
+from .cell_tags import QUESTION, is_model_answer, is_students_own, name_of, tags
 
-STUDENT_CELL = "student"  # the tag of the cell for a name and collaborators
-QUESTION = re.compile(r"\*\*Question( \d+)?\.?\*\*( \([\d.]+ points?\))?\.?")
 _DOCUMENTS = ".pdf .docx .doc .odt .pages .rtf .png .jpg .jpeg .heic .gif .webp".split()  # noqa: SIM905
 _NOT_WRITING = re.compile(r"(.*/)?(license.*|(requirements.*|timestamp)\.txt)|(.*/)?runs/.*")
 
@@ -193,23 +192,3 @@ def cells_in(name: str, data: bytes) -> Cells | None:
         return notebook_cells(decode(data).rstrip("\0"), name, [])
     except LabError:
         return None
-
-
-def tags(cell: dict[str, Any]) -> dict[str, Any]:
-    metadata = cell.get("metadata")
-    tags = metadata.get("nbgrader") if isinstance(metadata, dict) else None
-    return tags if isinstance(tags, dict) else {}
-
-
-def name_of(cell: dict[str, Any]) -> str:
-    return str(tags(cell).get("grade_id", ""))
-
-
-def is_model_answer(cell: dict[str, Any]) -> bool:
-    marked = any(tags(cell).get(key) for key in ("solution", "grade")) or "points" in tags(cell)
-    return cell["cell_type"] == "markdown" and marked
-
-
-def is_students_own(cell: dict[str, Any]) -> bool:
-    metadata = cell.get("metadata")
-    return isinstance(metadata, dict) and metadata.get("tags") == [STUDENT_CELL]

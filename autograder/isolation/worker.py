@@ -17,9 +17,10 @@ from trpo_lab import kit
 from trpo_lab.errors import LabError
 from trpo_lab.functions import Functions
 from trpo_lab.homework.answers.cells import Cell, Document
+from trpo_lab.homework.answers.folders import path_in
 from trpo_lab.homework.answers.load import USUAL_IMPORTS
 from trpo_lab.homework.answers.statements import READING_SECONDS
-from trpo_lab.homework.answers.work import Work, path_in
+from trpo_lab.homework.answers.work import Work
 from trpo_lab.homework.checks.observe import observe, undisturbed
 from trpo_lab.homework.exercise import Finding
 from trpo_lab.homework.experiments.run import investigate

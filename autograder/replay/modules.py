@@ -10,7 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from trpo_lab.homework.answers.cells import Cell, Document, python_text
-from trpo_lab.homework.answers.work import OURS, Work, name_in, path_in
+from trpo_lab.homework.answers.folders import OURS, name_in, path_in
+from trpo_lab.homework.answers.work import Work
 
 from .inert import THE_LABS, inert_spec
 

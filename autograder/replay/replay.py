@@ -21,10 +21,11 @@ from typing import Any
 import trpo_lab
 from trpo_lab.homework import stubs
 from trpo_lab.homework.answers.cells import LESSON, NOTEBOOK, OWN, STANDBY, Document
+from trpo_lab.homework.answers.folders import path_in
 from trpo_lab.homework.answers.load import USUAL_IMPORTS
 from trpo_lab.homework.answers.source import Source
 from trpo_lab.homework.answers.statements import Statement
-from trpo_lab.homework.answers.work import Work, path_in
+from trpo_lab.homework.answers.work import Work
 from trpo_lab.homework.checks import session
 
 from .inert import Inert

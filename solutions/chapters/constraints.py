@@ -423,7 +423,7 @@ for name, trainer in both.items():
 #
 # | what you see | what to do |
 # |:--|:--|
-# | "This cell waits for... of the first lesson" | Finish `trpo.ipynb` and save it, in the same folder as this notebook. |
+# | "This cell waits for... of the first lesson" | Finish that notebook and save it, in the same folder as this notebook. |
 # | "This cell waits for..." an exercise of this chapter | Write it, and run its cell. After a restart of the kernel, use *Run → Run All Above Selected Cell*. |
 # | NaN, or "math domain error" | A root got a negative number, or 0 was divided by 0. Which case are you in, and did you test for it first? |
 # | "Boolean value of Tensor with more than one value" | `g * x` multiplies entry by entry. An inner product is a single number. |

@@ -384,7 +384,7 @@ draw.almost({name: market.curves(x) for name, x in loops.items()}, market.BEST_R
 #
 # | what you see | what to do |
 # |:--|:--|
-# | "This cell waits for... of the first lesson" | Finish `trpo.ipynb` and save it, in the same folder as this notebook. |
+# | "This cell waits for... of the first lesson" | Finish that notebook and save it, in the same folder as this notebook. |
 # | "This cell waits for..." an exercise of this chapter | Write it, and run its cell. After a restart of the kernel, use *Run → Run All Above Selected Cell*. |
 # | "Subtraction, the `-` operator, with a bool tensor" | Negate a mask with `~`. |
 # | "does not require grad", or "not have been used in the graph" | Your `f_loss` does not compute the policy from its argument. See hint 3 of `my_trpo`. |

@@ -384,7 +384,7 @@ draw.curves(in_loss, "flawed reward", "true reward", "KL to the reference")
 #
 # | what you see | what to do |
 # |:--|:--|
-# | "This cell waits for... of the first lesson" | Finish `trpo.ipynb` and save it, in the same folder as this notebook. |
+# | "This cell waits for... of the first lesson" | Finish that notebook and save it, in the same folder as this notebook. |
 # | "This cell waits for..." an exercise of this chapter | Write it, and run its cell. After a restart of the kernel, use *Run → Run All Above Selected Cell*. |
 # | "Boolean value of Tensor with more than one value" | Python's `min` compares whole things. You want a choice for each entry. |
 # | NaN for very rare actions | $e^{-1000}$ is 0 in floating point. Subtract the logarithms first. |

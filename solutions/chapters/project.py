@@ -91,7 +91,7 @@ show.result(docking)
 # %% [markdown]
 # ## 2. A network
 #
-# `network` is a function from the observation's shape and the number of outputs to a torch module. The outputs are a Gaussian's mean, or logits. Here is the smallest there is, a linear controller. Convolutions and attention work in the same way: see [the trainer's page](../docs/trainer.md#a-project-of-your-own).
+# `network` is a function from the observation's shape and the number of outputs to a torch module. The outputs are a Gaussian's mean, or logits. Here is the smallest there is, a linear controller. Convolutions and attention work in the same way: see [the page on projects](../docs/projects.md).
 
 
 # %%

@@ -140,6 +140,8 @@ def _course(args: argparse.Namespace) -> "Course":
     course = open_course(args.course, getattr(args, "rubric", None))
     if course.folder:
         print(f"Course: {course.title} ({course.folder.resolve()})")
+    else:
+        print("This is the default homework. For a course's, go to its folder, or give --course.")
     return course
 
 
@@ -151,7 +153,8 @@ def release(args: argparse.Namespace) -> None:
     course = _course(args)
     remarks = review(course)
     archive = release(course, args.out, args.with_solutions)
-    state = "It HOLDS THE SOLUTIONS." if args.with_solutions else "Checked: it holds no answer."
+    checked = f"Checked: it holds no answer{' but the given ones' * bool(course.config.given)}."
+    state = "It HOLDS THE SOLUTIONS." if args.with_solutions else checked
     print(*remarks, f"Give students {archive}", state, sep="\n")
 
 
@@ -197,6 +200,7 @@ def nbgrader(args: argparse.Namespace) -> None:
 
     with _needing_extras():
         from autograder.course import nbgrader_course as nb
+        from autograder.course.nbgrader_collect import add_submissions
 
     course, root, name, changes = _course(args), args.root, args.name, []
     if args.collect and (root / nb.PRIVATE / name).is_dir():
@@ -211,7 +215,7 @@ def nbgrader(args: argparse.Namespace) -> None:
             sep="\n",
         )
     if args.collect:
-        print(*changes, *nb.add_submissions(root, name, args.collect), sep="\n")
+        print(*changes, *add_submissions(root, name, args.collect), sep="\n")
         print(f"Next, in {root.resolve()}: nbgrader autograde {name}" + " --force" * bool(changes))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from trpo_lab import kit
-from trpo_lab.cli.options import add_answers, add_command, add_course
+from trpo_lab.cli.options import add_answers, add_command, add_course, require_this_copy
 
 
 def add_commands(commands: Any) -> None:
@@ -31,6 +31,8 @@ def check(args: argparse.Namespace) -> int:
     from autograder.grading import table
     from autograder.one_submission import graded, terms_for, work_for
 
+    if not (args.answers or args.solutions or args.course):
+        require_this_copy()
     terms = terms_for(args.course, args.rubric)
     with graded(terms, work_for(terms, args.answers, args.solutions)) as (result, _):
         scores = result.scores
@@ -48,8 +50,12 @@ def submit(args: argparse.Namespace) -> None:
     from autograder.one_submission import terms_for
     from trpo_lab.homework.assignment import current
 
+    require_this_copy()
     home = current().home
+    home = home.parent if home.name == "lab" else home  # as in a course's own notebook
     terms = terms_for(args.course or (home if (home / "course.toml").exists() else None), None)
+    if terms.assignment.home == kit.ROOT != kit.HOME:
+        raise LabError("An installed kit has no work to hand in. Run this in a hand-out's folder.")
     submit.submit(terms, args.notebooks, args.out)
 
 

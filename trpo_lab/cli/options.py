@@ -29,6 +29,17 @@ def add_answers(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--solutions", action="store_true", help="use the reference")
 
 
+def require_this_copy() -> None:
+    """In a hand-out's folder, a command that was installed from elsewhere would read other work."""
+    here = Path.cwd().resolve()
+    here = here.parent if here.name in ("lab", "trpo_lab") else here
+    if (here / "trpo_lab" / "cli").is_dir() and here != kit.ROOT:
+        raise LabError(
+            f"This command belongs to another copy of the lab, in {kit.ROOT}. For your work in "
+            f"{here}, go to that folder, and put `python -m trpo_lab` in place of `trpo-lab`."
+        )
+
+
 def add_course(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(course=None)
     if kit.is_complete():

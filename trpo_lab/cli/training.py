@@ -9,7 +9,8 @@ from typing import Any
 from trpo_lab.cli import options
 from trpo_lab.cli.options import add_command
 from trpo_lab.errors import LabError
-from trpo_lab.files import import_object, is_empty, unused
+from trpo_lab.files import is_empty, unused
+from trpo_lab.rl.own_modules import import_object
 from trpo_lab.settings import METHODS
 
 MAY_CHANGE = ("steps", "workers")  # when a run is resumed
@@ -64,6 +65,8 @@ def _answers(args: argparse.Namespace) -> dict[str, Any]:
     from trpo_lab.homework.answers.choose import select
     from trpo_lab.homework.assignment import current
 
+    if not (args.answers or args.solutions):
+        options.require_this_copy()
     return select(current(), args.answers, args.solutions)
 
 

@@ -10,8 +10,8 @@ from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
 from trpo_lab.errors import LabError, takes
-from trpo_lab.files import import_beside
 from trpo_lab.rl.checked_env import Checked, with_five_values
+from trpo_lab.rl.own_modules import import_beside
 from trpo_lab.rl.pendulum import PendulumVectorEnv
 from trpo_lab.rl.point_circle import PointCircleVectorEnv
 

@@ -11,11 +11,12 @@ from typing import Any
 from trpo_lab.errors import LabError
 from trpo_lab.figures.style import save_figure
 from trpo_lab.figures.training import learning_curves
-from trpo_lab.files import csv_text, import_object, locked, require_empty, write_atomic
+from trpo_lab.files import csv_text, locked, require_empty, write_atomic
 from trpo_lab.homework.answers.find import Answer
 from trpo_lab.homework.answers.load import functions_from
 from trpo_lab.presets import settings_for
 from trpo_lab.rl.envs import configured, make_env
+from trpo_lab.rl.own_modules import import_object
 from trpo_lab.runs import jobs
 from trpo_lab.runs.callbacks import bar
 from trpo_lab.runs.launch import is_one_of_many, run

@@ -10,8 +10,9 @@ from trpo_lab.functions import Functions
 from trpo_lab.homework import toggle
 from trpo_lab.homework.answers.cells import STAND_IN, Cell, Document
 from trpo_lab.homework.answers.find import Answer, Found, find_in
+from trpo_lab.homework.answers.folders import Files, contents
 from trpo_lab.homework.answers.load import functions_from, load
-from trpo_lab.homework.answers.work import Files, Work, contents, gather, read_work, work_at
+from trpo_lab.homework.answers.work import Work, gather, read_work, work_at
 from trpo_lab.homework.assignment import Assignment, current
 from trpo_lab.homework.checks.verdict import check
 
