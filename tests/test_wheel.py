@@ -62,7 +62,7 @@ def test_the_sandbox_hides_the_solutions_inside_a_wheel(site, tmp_path):
 
 def test_an_installed_kit_hands_nothing_in(site, tmp_path):
     said = python("-m", "trpo_lab", "submit", cwd=tmp_path, code=1, PYTHONPATH=str(site))
-    assert "no work to hand in" in said and not list(site.glob("*.zip"))
+    assert said.startswith("trpo-lab: An installed kit") and not list(site.glob("*.zip"))
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from typing import Any
 
 from trpo_lab import kit
 from trpo_lab.cli.options import add_answers, add_command, add_course, require_this_copy
+from trpo_lab.errors import LabError
 
 
 def add_commands(commands: Any) -> None:
