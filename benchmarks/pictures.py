@@ -43,7 +43,7 @@ def main() -> None:
         trpo_lab(["grade", str(root / "class"), "--out", str(root / "grades")])
 
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        pictures = {"diagnosis": ("check.html", 630), "report": ("grades/report.html", 960)}
+        pictures = {"diagnosis": ("check.html", 630), "report": ("grades/report.html", 900)}
         for picture, (file, height) in pictures.items():
             page = browser.new_page(viewport={"width": 860, "height": height})
             page.route("http*://**", lambda route: route.abort())

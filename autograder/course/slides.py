@@ -20,7 +20,7 @@ ROOM, LINE = 13, 95  # the lines of one slide, and the characters of one line
 _FOLDED = re.compile(r"<details><summary>(.*?)</summary>(.*?)</details>", re.DOTALL)
 _STYLE = """<style>
 .reveal .jp-Cell h2 {font-size: 34px}
-.reveal .jp-Cell table {table-layout: auto}
+.reveal .jp-Cell table {table-layout: auto; font-size: 18px}
 .reveal .jp-Cell img {max-width: 100%; max-height: 430px; width: auto; height: auto; margin: 0}
 .reveal .jp-OutputArea-output {text-align: center !important}
 </style>"""
@@ -41,7 +41,8 @@ def write_slides(course: Course, out: Path) -> list[str]:
         raise LabError("The chapters have no heading, equation or figure to make a slide of.")
     cells[0].source += f"\n\n{_STYLE}"
     exporter = SlidesExporter(exclude_input=True, exclude_output_prompt=True, reveal_number="c")
-    exporter.reveal_width, exporter.reveal_transition = "1200", "none"
+    exporter.reveal_width, exporter.reveal_height = "1280", "760"
+    exporter.reveal_transition = "none"
     page, _ = exporter.from_notebook_node(
         new_notebook(cells=cells, metadata={"title": course.title})
     )
