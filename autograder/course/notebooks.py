@@ -6,12 +6,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-import nbformat
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from solutions.task import ANSWERS, MARKER, Task
-from trpo_lab.homework.answers.notebook import UNANSWERED, UNNAMED, digest_of
+from trpo_lab.files import decode
+from trpo_lab.homework.answers.notebook import UNANSWERED, UNNAMED, digest_of, notebook_cells
 
 from .cell_tags import QUESTION, STUDENT_CELL, is_model_answer, name_of, tags
 from .chapters import read_chapters
@@ -73,8 +73,8 @@ def stored_outputs(chapter: str, course: Path | None = None) -> dict[str, list[N
     outputs: dict[str, list[NotebookNode]] = {}
     for folder in (CHAPTERS.parent, *([course / "lab"] if course else [])):
         if (path := folder / f"{chapter}_solved.ipynb").exists():
-            cells = [cell for cell in nbformat.read(path, 4).cells if cell.get("execution_count")]
-            outputs |= {cell.source: cell.outputs for cell in cells}
+            cells = notebook_cells(decode(path.read_bytes()), str(path), [])
+            outputs |= {x["source"]: x["outputs"] for x in cells if x.get("execution_count")}
     return outputs
 
 

@@ -35,6 +35,8 @@ def write_slides(course: Course, out: Path) -> list[str]:
     for chapter, book in notebooks(course, "blank").items():
         outputs = stored_outputs(chapter, course.folder)
         lesson = [cell for cell in takewhile(_is_before_the_end, book.cells) if not name_of(cell)]
+        if cells and course.folder:  # its title, which heads each notebook, makes one slide
+            lesson = lesson[1:]
         not_run += sum(cell.cell_type == "code" and cell.source not in outputs for cell in lesson)
         cells += _slides(lesson, outputs)
     if not cells:
