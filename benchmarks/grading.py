@@ -11,11 +11,13 @@ import io
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +47,7 @@ RUNAWAYS = {
     "syntax error": "return (",
 }
 MESSES = ["renamed", "zipped", "utf-16", "script", "split", "shell", "no metadata", "pdf", "empty"]
+MODULE = (sys.executable, "-m")
 Pool = dict[str, list[tuple[str, float]]]  # exercise -> (source, points)
 
 
@@ -111,15 +114,15 @@ def make_class(folder: Path, size: int, messy: bool = True) -> dict[str, float |
     return expected
 
 
-def timed(*command: object, cwd: Path | None = None) -> tuple[float, float]:
+def timed(
+    *command: object, cwd: Path | None = None, by: Sequence[str] = MODULE
+) -> tuple[float, float]:
     """Seconds, and the peak MB of the whole process tree, shared pages counted once."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen(
-        [sys.executable, "-m", *map(str, command)], cwd=cwd, stderr=subprocess.DEVNULL
-    )
+    process = psutil.Popen([*by, *map(str, command)], cwd=cwd, stderr=subprocess.DEVNULL)
     while True:
         try:
-            process.wait(2)
+            process.wait(2 if by is MODULE else 0.05)
             return time.perf_counter() - start, peak / 2**20
         except psutil.TimeoutExpired:
             try:
@@ -161,6 +164,20 @@ def without_fork(root: Path, size: int) -> float:
     return (used[1] - used[0]) / size
 
 
+def gradescope(root: Path) -> None:
+    """Its script, in its layout: on a right notebook, and on one that takes all the memory."""
+    timed("trpo_lab", "gradescope", root / "source.zip")
+    shutil.unpack_archive(root / "source.zip", root / "source")
+    script = shutil.copy(root / "source" / "run_autograder", root)
+    os.environ["TRPO_LAB_VENV"] = sys.prefix
+    greedy = "def cg(*args, **options):\n    kept = []\n    while True: kept.append(b'x' * 10**6)"
+    for name, answers in {"right": {}, "greedy": {"cg": greedy}}.items():
+        write_atomic(root / "submission" / "trpo.ipynb", json.dumps(notebook(answers)))
+        seconds, memory = timed(script, by=["bash"])
+        score = json.loads((root / "results" / "results.json").read_bytes())["score"]
+        print(f"{name}: {score:g} points in {seconds:.1f} s, peak {memory:.0f} MB")
+
+
 def stock_nbgrader(course: Path, submitted: Path, count: int) -> float:
     """Seconds a notebook, with every cell but the set-up, the answers and their tests removed."""
 
@@ -191,10 +208,14 @@ def main() -> None:
     parser.add_argument("--nbgrader", action="store_true", help="a clean class, for both graders")
     parser.add_argument("--against", type=Path, metavar="KIT", help="time this checkout too")
     parser.add_argument("--no-fork", action="store_true", help="as on macOS and Windows")
+    parser.add_argument("--gradescope", action="store_true", help="its script, on one notebook")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the class and grades here")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         root = (args.keep or Path(name)).resolve()
+        if args.gradescope:
+            root.chmod(0o755)  # the answers run as nobody
+            return gradescope(root)
         if args.no_fork:
             return print(f"Processor seconds a submission: {without_fork(root, args.size):.2f}")
         expected = make_class(root / "class", args.size, messy=not args.nbgrader)
