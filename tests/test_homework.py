@@ -113,7 +113,7 @@ TASK = Task("residual", CG.cases, CG.points, probe=CG.probe, chapter="more")"""
         "mine/course.toml": 'version = 1\nchapters = ["trpo", "more"]',
     }
     said = python("-m", "trpo_lab", "generate", cwd=write(checkout, files))
-    written = {re.split(r"[/\\]", line)[-1] for line in said.splitlines()}
+    written = {re.split(r"[/\\]", line)[-1] for line in said.splitlines()[1:]}
     assert written == {"residual.json", "assignment.json", "more.ipynb"}
     python("-m", "trpo_lab", "release", "default", cwd=checkout)
     assert not list((checkout / "default").rglob("residual*"))

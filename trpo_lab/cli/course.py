@@ -114,15 +114,13 @@ def demo(args: argparse.Namespace) -> None:
     if not notebook.exists():
         print("\nTo read the lesson, make a course, and open the notebooks in its lab/:")
         return print("  trpo-lab init my-course")
-    words = [
-        p.relative_to(Path.cwd()) if p.is_relative_to(Path.cwd()) else p
-        for p in (jupyter, notebook)
-    ]
-    print(
-        "\nNow open the notebook:\n  {} lab {}".format(
-            *(f'"{w}"' if " " in str(w) else w for w in words)
-        )
-    )
+    program, root, file = map(_as_typed, (jupyter, kit.ROOT, notebook))
+    print(f"\nNow open the notebook:\n  {program} lab --notebook-dir={root} {file}")
+
+
+def _as_typed(path: Path) -> str:
+    text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return f'"{text}"' if " " in text else text
 
 
 def init(args: argparse.Namespace) -> None:
