@@ -11,6 +11,10 @@ from autograder.course.folder import open_course
 from autograder.grading import score_of
 from autograder.isolation.session import Observed
 from autograder.rubric import DEFAULT, read_rubric
+from solutions.recording import draw_cases
+from solutions.tasks import TASKS
+from solutions.variants import variants
+from trpo_lab.homework.answers.load import load
 from trpo_lab.homework.checks.observe import observe
 
 NO_ATOL = {"expected_improvement < atol": "False"}
@@ -121,3 +125,16 @@ def test_a_near_miss_earns_its_share_and_a_constant_or_a_table_does_not(tmp_path
 
 def test_a_rubric_of_version_1_gives_no_near_miss():
     assert read_rubric(ROOT / "tests/released/rubric.toml", COURSE.assignment).near_miss == 0
+
+
+@pytest.mark.parametrize(("name", "points"), [("no_stop", 15), ("expected_not_shrunk", 13)])
+def test_a_fault_costs_the_same_under_every_secret(name, points):
+    """No second case may fail by chance, as one with a residual of exactly 0 could."""
+    answer = next(x.answer for x in variants("wrong", ["cg", "linesearch"]) if x.name == name)
+    task, fn = TASKS[answer.exercise], load(answer)
+    exercise = EXERCISES[task.name]
+    public, terms = observe(fn, exercise.requests()), COURSE.terms("secret")
+    for secret in map(str, range(100)):
+        hidden = replace(exercise, cases=draw_cases(task, secret))
+        seen = Observed(public, [], observe(fn, hidden.requests()))
+        assert score_of(exercise, seen, replace(terms, hidden={task.name: hidden})).points == points

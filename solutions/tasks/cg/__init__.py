@@ -31,7 +31,8 @@ def cases(rng: Rng) -> Iterator[Case]:
     yield replace(_case("b = 0", "stopping", system(2)[0], np.zeros(2)), edge=True)
     # Powers of two, so that the residual after one iteration is exactly zero.
     b = rng.integers(1, 99) * np.array([1.0, 0.0, -1.0])  # a zero entry or sum is not b = 0
-    yield replace(_case("solved after one iteration", "stopping", 4 * np.eye(3), b), edge=True)
+    exact = replace(_case("solved after one iteration", "stopping", 4 * np.eye(3), b), edge=True)
+    yield exact
     for title, k, scale in (("small", 3, 0.1), ("large", 2, 30), ("middling", 5, 1)):
         tol = None
         while tol is None:
@@ -40,10 +41,10 @@ def cases(rng: Rng) -> Iterator[Case]:
         case = _case(f"a {title} b, with a loose residual_tol", "stopping", A, b, residual_tol=tol)
         yield replace(case, rests_on=[first[-1].title])
 
-    for n in (2, 4):  # too few iterations to reach 0 / 0, which is for "stopping" to charge
-        yield _case(
-            f"{n} unknowns, solved in full", "core", *system(n), telling=False, cg_iters=n + 2
-        )
+    for n in (2, 4):  # few iterations, as 0 / 0 is for "stopping" to charge
+        title = f"{n} unknowns, solved in full"
+        case = _case(title, "core", *system(n), telling=False, cg_iters=n + 2)
+        yield replace(case, rests_on=[exact.title] * (n == 2))  # which may reach 0 by chance
     low_rank = signed(rng, 0.2, 1, 24, 3) * [0.5, 1, 1.5]  # four distinct eigenvalues
     A, b = np.eye(24) + low_rank @ low_rank.T, signed(rng, 2, 6, 24)
     yield _case("24 unknowns, too many to form A", "core", A, b, telling=False)

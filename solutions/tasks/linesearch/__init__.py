@@ -68,7 +68,8 @@ def cases(rng: Rng) -> Iterator[Case]:
     yield setting("too few trials allowed", [bad] * k + [good], none, max_backtracks=k)
     yield setting("just enough trials allowed", [bad] * k + [good], short, max_backtracks=k + 1)
     yield setting("more trials allowed", [bad] * 17 + [good], short, max_backtracks=20)
-    yield setting("a higher accept_ratio", [draw(0.3, 0.4), good], small, later, accept_ratio=ratio)
+    # The second trial passes even if it is held to the full step's gain: that is another fault.
+    yield setting("a higher accept_ratio", [draw(0.3, 0.4), 0.9], small, later, accept_ratio=ratio)
     yield setting("a lower accept_ratio", [bad, poor, good], later, short, accept_ratio=0.01)
     for title, shares, expected, atol in (
         ("a negative expected improvement", [good], -draw(0.5, 2), {}),
