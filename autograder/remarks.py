@@ -30,10 +30,9 @@ def remarks_on(files: Files, assignment: Assignment) -> Iterator[str]:
         name = name_in(assignment.home, path)
         if name not in files and (found := found_at(path, assignment.exercises).attempts):
             # Naming one notebook leaves out the rest, so name the other chapters too.
-            paths = {book: path_in(assignment.home, book) for book in books}
-            here = {book: found_at(paths[book], assignment.exercises).seen for book in books}
-            wanted = [*(book for book in books if not found.keys() & here[book]), name]
-            command = " ".join(f'"{book}"' for book in wanted)
+            seen = (found_at(path_in(assignment.home, x), assignment.exercises).seen for x in books)
+            wanted = [x for x, there in zip(books, seen, strict=True) if not found.keys() & there]
+            command = " ".join(f'"{book}"' for book in [*wanted, name])
             yield f"{name} has answers too, and is left out. To use it: trpo-lab submit {command}"
 
 

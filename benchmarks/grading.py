@@ -115,14 +115,14 @@ def make_class(folder: Path, size: int, messy: bool = True) -> dict[str, float |
 
 
 def timed(
-    *command: object, cwd: Path | None = None, by: Sequence[str] = MODULE
+    *command: object, cwd: Path | None = None, by: Sequence[str] = MODULE, every: float = 2
 ) -> tuple[float, float]:
     """Seconds, and the peak MB of the whole process tree, shared pages counted once."""
     start, peak = time.perf_counter(), 0
     process = psutil.Popen([*by, *map(str, command)], cwd=cwd, stderr=subprocess.DEVNULL)
     while True:
         try:
-            process.wait(2 if by is MODULE else 0.05)
+            process.wait(every)
             return time.perf_counter() - start, peak / 2**20
         except psutil.TimeoutExpired:
             try:
@@ -173,7 +173,7 @@ def gradescope(root: Path) -> None:
     greedy = "def cg(*args, **options):\n    kept = []\n    while True: kept.append(b'x' * 10**6)"
     for name, answers in {"right": {}, "greedy": {"cg": greedy}}.items():
         write_atomic(root / "submission" / "trpo.ipynb", json.dumps(notebook(answers)))
-        seconds, memory = timed(script, by=["bash"])
+        seconds, memory = timed(script, by=["bash"], every=0.05)
         score = json.loads((root / "results" / "results.json").read_bytes())["score"]
         print(f"{name}: {score:g} points in {seconds:.1f} s, peak {memory:.0f} MB")
 

@@ -13,7 +13,7 @@ from autograder.course.collect import submissions_in
 from autograder.course.people import People
 from autograder.course.platforms import read_sheet
 from autograder.course.sheets import Sheet
-from autograder.course.submission import Platform, Submission, Upload
+from autograder.course.submission import Named, Platform, Submission
 from autograder.course.tables import number, split
 from autograder.course.totals import Grade
 from autograder.course.upload import fill
@@ -209,7 +209,7 @@ def test_a_new_platform_is_a_file_and_a_name(tmp_path, monkeypatch):
         def read(self, path):
             number, _, file = path.partition("~")
             one = Submission(number, number, platform=Chalk, reply=f"{number}~")
-            return Upload(one, file) if file else None
+            return Named(one, file) if file else None
 
     for module in (platforms, collect):
         monkeypatch.setattr(module, "PLATFORMS", (*platforms.PLATFORMS, Chalk))

@@ -15,7 +15,7 @@ from trpo_lab.homework.answers.folders import files_under
 
 from ..archives import UNREADABLE, Entry, entry_of, is_clutter, is_submission, zip_entries
 from .platforms import PLATFORMS
-from .submission import NOT_A_SUBMISSION, Submission, Upload
+from .submission import NOT_A_SUBMISSION, Named, Submission
 
 TIMESTAMP = "timestamp.txt"  # nbgrader's
 
@@ -55,7 +55,9 @@ def _peel(entries: list[Entry], only_platforms: bool = False) -> list[Entry]:
     tops = {entry.name.partition("/")[0] for entry in entries}
     inner = [replace(e, name=name) for e in entries if (name := e.name.partition("/")[2])]
     names = {entry.name.partition("/")[0] for entry in inner}
-    if len(tops) != 1 or not inner or any(p([]).read(f"{min(tops)}/") for p in PLATFORMS):
+    if len(tops) != 1 or not inner:
+        return entries
+    if any(platform([]).read(f"{min(tops)}/") for platform in PLATFORMS):  # its folder for one
         return entries
     from_platform = any(platform.names(name) for name in names for platform in PLATFORMS)
     one_students = names & {"trpo_lab", "lab", "trpo.ipynb", "exercises.py", SUBMISSION_FILE}
@@ -73,10 +75,10 @@ def _group(entries: list[Entry], path: Path) -> list[Submission]:
     loose = [e for e in entries if "/" not in e.name]
     readers = [platform(loose) for platform in PLATFORMS]
     for entry in entries:
-        uploads = (reader.read(entry.name) for reader in readers)
-        if not (upload := next(filter(None, uploads), None) or _by_its_name(entry.name)):
+        readings = (reader.read(entry.name) for reader in readers)
+        if not (named := next(filter(None, readings), None) or _by_its_name(entry.name)):
             continue
-        one, file, order, series = upload
+        one, file, order, series = named
         known = found.setdefault(one.student, one)
         known.is_late |= one.is_late
         known.when = max(filter(None, [known.when, one.when]), default=None)
@@ -103,13 +105,13 @@ def _group(entries: list[Entry], path: Path) -> list[Submission]:
     return sorted(found.values(), key=lambda submission: submission.student)
 
 
-def _by_its_name(path: str) -> Upload | None:
+def _by_its_name(path: str) -> Named | None:
     """Without a platform, each student has a folder or a file."""
     top, slash, rest = path.partition("/")
     if not slash and NOT_A_SUBMISSION.fullmatch(top):
         return None
     student = top if slash else re.sub(r"(\.(ipynb|tar))?\.\w+$", "", top)
-    return Upload(Submission(student, student), rest if slash else top)
+    return Named(Submission(student, student), rest if slash else top)
 
 
 def _timestamp(entries: list[Entry]) -> datetime | None:

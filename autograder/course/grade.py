@@ -70,7 +70,7 @@ def grade(path: Path, out: Path, course: Course, options: Options) -> str:
         marks = _read_marks(options, paper, submissions)
         paper = marks.paper if marks else paper
         most = rubric.most() + (paper.most if marks else 0)
-        lacks_marks = bool(sheet and not marks and sheet.most == most + paper.most != most)
+        lacks_marks = bool(sheet and paper.most and not marks and sheet.most == most + paper.most)
         if lacks_marks and not options.scale:
             raise LabError(f"{NO_MARKS} To grade the code alone, change the sheet or add --scale.")
         factor = sheet.factor(most, options.scale) if sheet else 1

@@ -4,7 +4,6 @@ import io
 import json
 import re
 import zipfile
-from functools import partial
 from pathlib import Path
 from string import Template
 
@@ -14,6 +13,7 @@ from solutions.tasks import TASKS
 from trpo_lab import __version__, kit
 from trpo_lab.errors import LabError
 from trpo_lab.files import require_empty, write_atomic
+from trpo_lab.homework.answers.folders import Files
 from trpo_lab.homework.checks.plain_probe import PlainProbe
 
 from . import requirements
@@ -23,7 +23,6 @@ from .leaks import leaks
 from .notebooks import deadline_and_policy, exercises_file, heading, notebooks, with_stored_outputs
 from .stored import data_files
 
-Files = dict[str, bytes]
 _PAGES = ("students", "trainer", "projects")
 _FOR_INSTRUCTORS = (
     "trpo_lab/cli/course.py",
@@ -59,12 +58,12 @@ def handout_files(course: Course) -> Files:
     for chapter in {task.chapter for task in TASKS.values() if task.name not in course.tasks}:
         its_own = re.compile(rf"trpo_lab/(lesson|figures|homework/\w+)/{chapter}\b")
         files = {name: content for name, content in files.items() if not its_own.match(name)}
-    books = {f"lab/{name}.ipynb": book for name, book in notebooks(course, "blank").items()}
-    files |= {name: f"{nbformat.writes(book)}\n".encode() for name, book in books.items()}
+    books = notebooks(course, "blank")
+    files |= {f"lab/{x}.ipynb": f"{nbformat.writes(book)}\n".encode() for x, book in books.items()}
     files["README.md"] = template(
         "student-README.md",
         top="\n\n".join([heading(course), *deadline_and_policy(course)]),
-        notebooks="\n".join(map(partial(_row, course), course.config.chapters, books.values())),
+        notebooks="\n".join(_row(course, name, book) for name, book in books.items()),
         first=course.config.chapters[0],
     )
     needs = json.dumps(requirements.for_students())

@@ -26,7 +26,7 @@ class Submission:
     is_anonymous: bool = False
 
 
-class Upload(NamedTuple):
+class Named(NamedTuple):
     """What the name of a file in a download says."""
 
     submission: Submission  # whose it is; it has no entries yet
@@ -51,7 +51,7 @@ class Platform:
         """Whether it may have given this name to a file or a folder at the top of a download."""
         raise NotImplementedError
 
-    def read(self, path: str) -> Upload | None:
+    def read(self, path: str) -> Named | None:
         """None if the path is not of this platform's making."""
         raise NotImplementedError
 

@@ -54,8 +54,8 @@ class Table:
             rows = [row for row in split(self.text, delimiter) if any(row.texts)]
             for index, (row, below) in enumerate(zip(rows[:20], [*rows[1:], row_of([])])):  # noqa: B905
                 if is_header(row, below):
-                    self.delimiter, self.header = delimiter, row
-                    self.rows = [r for r in rows[index + 1 :] if _words(r) != _words(row)]
+                    self.delimiter, self.header, words = delimiter, row, _words(row)
+                    self.rows = [r for r in rows[index + 1 :] if _words(r) != words]
                     return
         raise NoHeader(f"{path} {lack}")
 

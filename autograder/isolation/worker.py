@@ -143,6 +143,7 @@ class Worker:
         self.watchdog.allow(TRAINING_SECONDS)
         remove_finder()
         from trpo_lab.presets import settings_for
+        from trpo_lab.rl.metrics import recent_cost
         from trpo_lab.runs.evaluation import evaluate
         from trpo_lab.train import Trainer
 
@@ -158,8 +159,7 @@ class Worker:
                 returns = evaluate(trainer.policy, env, trainer.settings.eval_episodes)
         except Exception as error:
             return {"error": f"{type(error).__name__}: {error}"}
-        costs = [row.get("cost", 0.0) for row in history[-10:]]  # a limit is on sampled actions
-        cost, seconds = sum(costs) / len(costs), history[-1]["train_seconds"]
+        cost, seconds = recent_cost(history), history[-1]["train_seconds"]
         return {"return": float(returns.mean()), "cost": cost, "seconds": seconds}
 
 

@@ -70,6 +70,12 @@ def episode_metrics(batch: Batch) -> Row:
     return row | {"info_" * (k in taken) + k: _mean(np.hstack(infos[k])) for k in sorted(infos)}
 
 
+def recent_cost(history: list[Row]) -> float:
+    """Of an episode in the last ten batches, or nan. A limit is on these sampled actions."""
+    costs = np.array([row.get("cost", math.nan) for row in history[-10:]])
+    return _mean(costs[np.isfinite(costs)])
+
+
 def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else math.nan
 

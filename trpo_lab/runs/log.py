@@ -4,12 +4,11 @@ import csv
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from trpo_lab.errors import LabError
 from trpo_lab.files import csv_text, read_json, write_atomic
-from trpo_lab.rl.metrics import GLOSSARY, Row, plain
+from trpo_lab.rl.metrics import GLOSSARY, Row, plain, recent_cost
 
 if TYPE_CHECKING:
     from trpo_lab.rl.envs import EnvSource
@@ -33,10 +32,8 @@ class Run:
     def describe(self) -> str:
         s = self.summary
         cost = f" and cost {s['eval_cost']:.3g}" if "eval_cost" in s else ""
-        last = [
-            row["cost"] for row in self.history[-10:] if math.isfinite(row.get("cost", math.nan))
-        ]
-        sampled = f" With sampled actions, its last batches cost {fmean(last):.3g}." if last else ""
+        last = recent_cost(self.history)
+        sampled = f" With sampled actions, its last batches cost {last:.3g}." * math.isfinite(last)
         return (
             f"{s['env']}: return {s['eval_return']:.1f}{cost} over "
             f"{s['settings']['eval_episodes']} episodes, after {s['env_steps']:,} steps "

@@ -56,7 +56,7 @@ def likenesses(writings: list[Writing], course: Course, paper: Paper) -> list[Li
     nearness = Nearness(distinct, supplied)
     near = {(a, b): how_near for a, b, how_near in nearness.pairs_apart()}
     pairs = [(a, b) for a, b in {*reasons, *near} if is_ours[a] or is_ours[b]]
-    pairs.sort(key=lambda pair: (pair[1] != kit, -near.get(pair, 0), pair))
+    pairs.sort(key=lambda pair: (-near.get(pair, 0), pair))
     # Two who both have the solved notebook's text may share more than that, so it joins no ring.
     with_kit = [pair for pair in pairs if pair[1] == kit]
     for a, b in [*with_kit, *_linking([pair for pair in pairs if pair[1] != kit])]:

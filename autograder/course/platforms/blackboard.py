@@ -11,7 +11,7 @@ from trpo_lab.files import decode
 
 from ...archives import Entry
 from ..sheets import Sheet
-from ..submission import Platform, Submission, Upload
+from ..submission import Named, Platform, Submission
 from ..tables import Row, Table, folded
 
 _FILE = re.compile(r"(?P<who>.+?)_attempt_(?P<when>\d{4}(-\d\d){5})(_(?P<file>.+)|\.txt)")
@@ -62,14 +62,14 @@ class Blackboard(Platform):
     def names(top: str) -> bool:
         return bool(_FILE.fullmatch(top))
 
-    def read(self, path: str) -> Upload | None:
+    def read(self, path: str) -> Named | None:
         if "/" in path or not (match := _FILE.fullmatch(path)):
             return None
         username = self.usernames[match["who"]]
         one = Submission(username, username, platform=Blackboard)
         with suppress(ValueError):
             one.when = datetime.strptime(match["when"], "%Y-%m-%d-%H-%M-%S")
-        return Upload(one, match["file"], order=int(match["when"].replace("-", "")))
+        return Named(one, match["file"], order=int(match["when"].replace("-", "")))
 
 
 def _usernames(entries: list[Entry]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...archives import Entry
 from ..sheets import Sheet
-from ..submission import NOT_A_SUBMISSION, Platform, Submission, Upload
+from ..submission import NOT_A_SUBMISSION, Named, Platform, Submission
 from ..tables import Table
 
 _UPLOAD = r"_((?P<upload>\d+)_(?P<file>.+)|(text|link)\.html)"
@@ -44,7 +44,7 @@ class Canvas(Platform):
     def names(top: str) -> bool:
         return bool(_ANONYMOUS.fullmatch(top) or _NAMED.fullmatch(top))
 
-    def read(self, path: str) -> Upload | None:
+    def read(self, path: str) -> Named | None:
         match = _ANONYMOUS.fullmatch(path) or _NAMED.fullmatch(path)
         if not (match and self.is_ours) or "/" in path:
             return None
@@ -54,7 +54,7 @@ class Canvas(Platform):
         one.reply = path[: match.start("file")] if match["upload"] else ""
         # An attempt has no name twice, so that comes of one download unpacked over another.
         file = match["file"] or "text.html"
-        return Upload(one, file, order=int(match["upload"] or 0), series=file)
+        return Named(one, file, order=int(match["upload"] or 0), series=file)
 
     @staticmethod
     def as_handed_in(entries: list[Entry]) -> list[Entry]:

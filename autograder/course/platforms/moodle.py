@@ -7,7 +7,7 @@ from pathlib import Path
 from trpo_lab.errors import LabError
 
 from ..sheets import Seat, Sheet
-from ..submission import Platform, Submission, Upload
+from ..submission import Named, Platform, Submission
 from ..tables import Row, Table, folded, number
 
 # A participant's name and id, or a group's. The default group has no id.
@@ -78,7 +78,7 @@ class Moodle(Platform):
     def names(top: str) -> bool:
         return bool(_FOLDER.fullmatch(top))
 
-    def read(self, path: str) -> Upload | None:
+    def read(self, path: str) -> Named | None:
         top, _, rest = path.partition("/")
         if not (match := _FOLDER.fullmatch(top)):
             return None
@@ -87,7 +87,7 @@ class Moodle(Platform):
         one.reply = f"{student}_assignsubmission_file_/"
         # The number in a group's folder is the group's, so only its name can tell.
         one.group = _as_folder(match["name"])
-        return Upload(one, rest or match["file"])
+        return Named(one, rest or match["file"])
 
     @staticmethod
     def reply_to(seat: Seat) -> str:

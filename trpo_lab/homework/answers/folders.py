@@ -6,9 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from trpo_lab.errors import LabError
-from trpo_lab.homework.answers.cells import (
-    MAX_FILE_BYTES,
-)
+from trpo_lab.homework.answers.cells import MAX_FILE_BYTES
 
 CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", "venv"}
 KIT_FOLDERS = {"solutions", "autograder", "tests", "benchmarks", "docs", "runs", "build"}
